@@ -1,0 +1,1 @@
+"""The node's public surface. No threads, sockets or devices."""

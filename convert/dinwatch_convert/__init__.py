@@ -1,0 +1,1 @@
+"""The workstation: exact psychoacoustics, data sets, training and quantisation."""

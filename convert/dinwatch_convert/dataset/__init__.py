@@ -1,0 +1,1 @@
+"""Labelled clips, made from a folder of recordings and synthetic sound."""
