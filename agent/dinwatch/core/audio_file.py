@@ -41,6 +41,7 @@ class AudioFile:
         self.rate_hz: int = self._file.samplerate
         self.channel_count: int = self._file.channels
         self.frame_count: int = self._file.frames
+        self.is_bounded: bool = self._file.subtype not in ("FLOAT", "DOUBLE")
         if not _RATE_LIMITS_HZ[0] <= self.rate_hz <= _RATE_LIMITS_HZ[1]:
             self.close()
             raise UserError(f"{path}: its sample rate of {self.rate_hz} Hz is outside 8 to 768 kHz")

@@ -73,10 +73,8 @@ class WeightingFilter:
         self._state: Floats = np.zeros(len(_SECTIONS), np.float32)
 
     def __call__(self, samples: Floats) -> tuple[Floats, Floats]:
-        """The A-weighted and C-weighted signals. Only the last call may have a length that 24 does not divide."""
-        blocks = (np.pad(samples, (0, -len(samples) % _BLOCK)) if len(samples) % _BLOCK else samples).reshape(
-            -1, _BLOCK
-        )
+        """The A-weighted and C-weighted signals. The length must be a multiple of 24."""
+        blocks = samples.reshape(-1, _BLOCK)
         states = np.empty((len(_SECTIONS), len(blocks) + 1), np.float32)
         states[:, 0] = self._state
         states[:, 1:] = (blocks @ _SAMPLES_TO_STATE).T
@@ -85,4 +83,4 @@ class WeightingFilter:
         self._state = np.where(np.abs(states[:, -1]) > 1e-20, states[:, -1], np.float32(0))
         rows = np.empty((len(blocks), len(_TO_A)), np.float32)
         rows[:, :_BLOCK], rows[:, _BLOCK:] = blocks, states[:, :-1].T
-        return (rows @ _TO_A).ravel()[: len(samples)], (rows @ _TO_C).ravel()[: len(samples)]
+        return (rows @ _TO_A).ravel(), (rows @ _TO_C).ravel()

@@ -77,7 +77,7 @@ def bursts(rng: Generator, length: int, on_s: float, off_s: float, ramp_s: float
     count = int(length / SAMPLE_RATE_HZ / (on_s + off_s) * 2) + 3
     spans_s = np.tile([ramp_s, on_s, ramp_s, off_s], count) * np.exp(jitter * rng.standard_normal(4 * count))
     start_s = rng.uniform(0, on_s + off_s)
-    return np.interp(times_s(length) + start_s, np.cumsum(spans_s), np.tile([1, 1, 0, 0], count))
+    return np.asarray(np.interp(times_s(length) + start_s, np.cumsum(spans_s), np.tile([1, 1, 0, 0], count)))
 
 
 def convolved(signal: Floats, response: Floats) -> Floats:

@@ -11,7 +11,9 @@ def ringing(rng: Generator, decay_s: float) -> Floats:
     """The response of a struck object: a burst of noise and a few decaying modes."""
     time_s = make.times_s(2400 * int(min(decay_s * 8, 3) * 20 + 1))
     centre_hz = make.log_uniform(rng, 100, 7000)
-    sound = make.band_noise(rng, len(time_s), centre_hz, rng.uniform(1, 12)) * np.exp(-time_s / decay_s)
+    sound: Floats = make.band_noise(rng, len(time_s), centre_hz, rng.uniform(1, 12)) * np.exp(
+        -time_s / decay_s
+    )
     if rng.random() < 0.5:
         sound *= np.exp(-time_s / make.log_uniform(rng, 0.003, 0.3))
         for hz in np.minimum(centre_hz * rng.lognormal(0, 0.7, rng.integers(1, 9)), 18_000):
@@ -37,7 +39,7 @@ def impulses(rng: Generator, length: int) -> Floats:
 
 def rain(rng: Generator, length: int) -> Floats:
     count = int(make.log_uniform(rng, 30, 5000) * length / SAMPLE_RATE_HZ)
-    sound = make.band_noise(rng, length, rng.uniform(1500, 6000), 3) * rng.uniform(0.1, 1.5)
+    sound: Floats = make.band_noise(rng, length, rng.uniform(1500, 6000), 3) * rng.uniform(0.1, 1.5)
     for _ in range(3):
         drops = np.zeros(length)
         drops[rng.integers(length, size=count)] = rng.lognormal(0, 1, count)
@@ -54,7 +56,7 @@ def wind(rng: Generator, length: int) -> Floats:
 
 
 def pure_tone(rng: Generator, length: int) -> Floats:
-    return np.sin(2 * np.pi * make.log_uniform(rng, 50, 12_000) * make.times_s(length))
+    return np.asarray(np.sin(2 * np.pi * make.log_uniform(rng, 50, 12_000) * make.times_s(length)))
 
 
 def modulated(rng: Generator, length: int) -> Floats:

@@ -1,0 +1,5 @@
+import sys
+
+from dinwatch.cli import main
+
+sys.exit(main())

@@ -1,0 +1,29 @@
+"""Print the readings that the outbox holds, delivered or not. It works beside the running daemon.
+
+example:
+  dinwatch export --config config.yaml --since 2027-01-31T00:00Z > readings.jsonl
+"""
+
+import argparse
+
+from dinwatch.commands.options import add_config, add_period
+from dinwatch.core.rows import FORMATS, print_rows
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
+    add_period(parser, required=False)
+    parser.add_argument("--format", choices=FORMATS, default="jsonl")
+
+
+def run(options: argparse.Namespace) -> int:
+    import msgspec
+
+    from dinwatch.core.config import load_config
+    from dinwatch.delivery.archive import stored_payloads
+
+    payloads = stored_payloads(
+        load_config(options.config).storage.directory, "reading", options.since, options.until
+    )
+    print_rows(map(msgspec.json.decode, payloads), options.format)
+    return 0

@@ -1,0 +1,192 @@
+"""A node's configuration; see docs/configuration.md."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from msgspec import Meta, Struct
+
+from dinwatch.core import yaml_file
+from dinwatch.core.arguments import FULL_SCALE_LIMITS_DB
+
+Switch = Annotated[bool, Meta(description="true or false")]
+Name = Annotated[
+    str,
+    Meta(pattern=r"\A\w[\w.-]{0,63}\Z", description="up to 64 letters, digits, dots, dashes or underscores"),
+]
+_FullScale = Annotated[float, Meta(ge=FULL_SCALE_LIMITS_DB[0], le=FULL_SCALE_LIMITS_DB[1])]
+
+
+class Location(Struct, frozen=True):
+    latitude: Annotated[float, Meta(ge=-90, le=90, description="degrees from -90 to 90, such as 51.539")]
+    longitude: Annotated[float, Meta(ge=-180, le=180, description="degrees from -180 to 180, such as -0.143")]
+
+
+class Site(Struct, frozen=True):
+    id: Name
+    height_m: Annotated[float, Meta(ge=0, le=1000, description="metres, such as 4.5")] | None = None
+    mounting: Name | None = None
+
+
+class Node(Struct, frozen=True):
+    id: Name
+    location: Location | None = None
+    timezone: str | None = None
+    site: Site | None = None
+
+    def __post_init__(self) -> None:
+        if self.timezone is not None:
+            import zoneinfo
+
+            try:
+                zoneinfo.ZoneInfo(self.timezone)
+            except (KeyError, ValueError, OSError):
+                raise ValueError(
+                    f"timezone {self.timezone!r} is unknown; use a name such as Europe/London"
+                ) from None
+
+
+class Audio(Struct, frozen=True):
+    device: str | None = None
+    channels: (
+        Annotated[
+            list[Annotated[int, Meta(ge=1, le=64)]],
+            Meta(min_length=1, max_length=2, description="one or two inputs counted from 1, such as [3, 4]"),
+        ]
+        | None
+    ) = None
+    file: Path | None = None
+    realtime: Switch = True
+    loop: Switch = False
+    start: (
+        Annotated[datetime, Meta(tz=True, description="a time with its zone, such as 2027-01-31T08:00:00Z")]
+        | None
+    ) = None
+
+    def __post_init__(self) -> None:
+        if self.device is not None and self.file is not None:
+            raise ValueError("give either device or file, not both")
+        if self.file is None and (self.loop or self.start or not self.realtime):
+            raise ValueError("realtime, loop and start apply only to a file; remove them")
+        if self.channels and len(set(self.channels)) < len(self.channels):
+            raise ValueError("channels names one input twice; for one microphone, name it once")
+
+
+class Calibration(Struct, frozen=True):
+    full_scale_db: Annotated[
+        _FullScale | Annotated[list[_FullScale], Meta(min_length=1, max_length=2)] | None,
+        Meta(
+            description="dB SPL from 40 to 200, such as 120.0, or one for each channel, such as [120.0, 119.5]"
+        ),
+    ] = None
+    noise_floor_db: Annotated[float, Meta(ge=0, le=80, description="dB(A) from 0 to 80")] | None = None
+    response_file: list[Path] | None = None
+
+    def __post_init__(self) -> None:
+        if self.response_file is not None and len(self.response_file) not in (1, 2):
+            raise ValueError("response_file takes one file, or one for each channel")
+
+
+class Levels(Struct, frozen=True):
+    third_octaves: Switch = False
+
+
+class Model(Struct, frozen=True):
+    file: Path | None = None
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    tls: bool
+
+    @property
+    def is_loopback(self) -> bool:
+        import ipaddress
+
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+
+class Mqtt(Struct, frozen=True):
+    url: str
+    prefix: Annotated[
+        str, Meta(pattern=r"\A[\w.-]+(/[\w.-]+)*\Z", max_length=200, description="a topic such as city/noise")
+    ] = "dinwatch"
+    protocol: Annotated[Literal["5", "3.1.1"], Meta(description="5 or 3.1.1")] = "5"
+    username: str | None = None
+    password_file: Path | None = None
+    password_credential: Name | None = None
+    allow_cleartext_password: Switch = False
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    low_traffic: Switch = False
+
+    def __post_init__(self) -> None:
+        address, has_password = self.address, bool(self.password_file or self.password_credential)
+        if self.password_file and self.password_credential:
+            raise ValueError("give either password_file or password_credential, not both")
+        if has_password and not self.username:
+            raise ValueError("a password needs a username")
+        if has_password and not (address.tls or address.is_loopback or self.allow_cleartext_password):
+            raise ValueError(
+                "the password would cross the network in clear; use mqtts://, or set "
+                "allow_cleartext_password: true if a VPN protects the link"
+            )
+        if (self.ca_file or self.cert_file) and not address.tls:
+            raise ValueError("ca_file and cert_file need a url that starts with mqtts://")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+
+    @property
+    def address(self) -> Address:
+        # No message repeats the URL, which might hold a password.
+        if "@" in self.url:
+            raise ValueError("url must not hold credentials; use username and password_file")
+        try:
+            parts = urlsplit(self.url)
+            default_port = {"mqtt": 1883, "mqtts": 8883}[parts.scheme]
+            if parts.hostname and parts.path in ("", "/") and not parts.query and parts.port != 0:
+                return Address(parts.hostname, parts.port or default_port, parts.scheme == "mqtts")
+        except (KeyError, ValueError):
+            pass
+        raise ValueError("url must look like mqtt://host:1883 or mqtts://host:8883")
+
+
+class Storage(Struct, frozen=True):
+    directory: Path = Path("/var/lib/dinwatch")
+    max_megabytes: Annotated[int, Meta(ge=1, le=100_000, description="whole megabytes from 1 to 100000")] = (
+        500
+    )
+
+
+class Clock(Struct, frozen=True):
+    always_trusted: Switch = False
+
+
+class HealthReports(Struct, frozen=True):
+    interval_s: Annotated[float, Meta(ge=1, le=86_400, description="seconds from 1 to 86400")] | None = None
+
+
+class Config(Struct, frozen=True):
+    node: Node
+    mqtt: Mqtt
+    audio: Audio = Audio()
+    calibration: Calibration = Calibration()
+    levels: Levels = Levels()
+    model: Model = Model()
+    storage: Storage = Storage()
+    clock: Clock = Clock()
+    health: HealthReports = HealthReports()
+
+    @property
+    def topic_root(self) -> str:
+        return f"{self.mqtt.prefix}/{self.node.id}"
+
+
+def load_config(path: Path) -> Config:
+    return yaml_file.load(path, Config)

@@ -1,0 +1,82 @@
+"""What a node says about itself."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+MicrophoneState = Literal["starting", "running", "missing", "hung", "file"]
+Fault = Literal[
+    "broker_refusing",
+    "broker_unreachable",
+    "channel_drift",
+    "clock_unsynced",
+    "dead_channel",
+    "disk_unwritable",
+    "microphone_hung",
+    "microphone_missing",
+    "model_fault",
+    "model_skipped",
+    "silence",
+]
+
+
+class Health(msgspec.Struct, kw_only=True):
+    """A node's state. Counts run from the daemon's start unless they say otherwise."""
+
+    schema: Literal[1]
+    node: str
+    time: datetime
+    faults: Annotated[list[Fault], Meta(description="What is wrong now; empty on a healthy node")]
+    fault_count: Annotated[int, Meta(description="The length of faults, for tools that keep only numbers")]
+    uptime_s: float
+    version: str
+    python: str
+    runtime: str
+    model: str
+    site: str | None
+    height_m: float | None
+    mounting: str | None
+    latitude: float | None
+    longitude: float | None
+    timezone: str | None
+    microphone: MicrophoneState
+    microphone_detail: Annotated[str | None, Meta(description="The device in use, or why there is none")]
+    microphone_restarts: int
+    dead_channel: Annotated[int | None, Meta(description="The input that the last window left out")]
+    channel_drift_db: Annotated[
+        float | None, Meta(description="Change of the first channel against the second since calibration")
+    ]
+    calibration: Annotated[
+        Literal["measured", "typed"], Meta(description="typed unless every channel is measured")
+    ]
+    calibration_time: Annotated[datetime | None, Meta(description="Of the oldest measurement in use")]
+    calibration_age_days: float | None
+    full_scale_db: list[float]
+    clock_trusted: Literal[0, 1]
+    readings: int
+    last_reading: datetime | None
+    gaps: Annotated[int, Meta(description="Readings flagged gap")]
+    model_skips: int
+    model_faults: int
+    broker_problem: Annotated[
+        str | None, Meta(description="Why the last connection failed, while there is none")
+    ]
+    last_refusal: Annotated[
+        str | None, Meta(description="The broker's reason, while refused messages remain")
+    ]
+    backlog: Annotated[int, Meta(description="Messages that wait to be sent")]
+    refused: Annotated[int, Meta(description="Messages that the broker refused; kept and tried again")]
+    dropped: Annotated[
+        int, Meta(description="Undelivered messages lost at the cap or damaged, in the outbox's life")
+    ]
+    outboxes_set_aside: Annotated[int, Meta(description="Corrupt outboxes in the storage directory")]
+    disk_problem: str | None
+    outbox_megabytes: float
+    disk_free_megabytes: float | None
+    cpu_percent: Annotated[
+        float | None, Meta(description="Of one core since the last report, capture included")
+    ]
+    memory_megabytes: Annotated[float | None, Meta(description="Proportional set size, capture included")]
+    temperature_c: float | None

@@ -1,0 +1,149 @@
+"""The thread that keeps a connection to the broker and moves parcels over it."""
+
+import contextlib
+import logging
+import random
+import socket
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from dinwatch.core.config import Config
+from dinwatch.delivery.credentials import Credentials, load_credentials
+from dinwatch.delivery.link import Link
+from dinwatch.delivery.parcels import Dispatch, Parcel
+
+log = logging.getLogger(__name__)
+
+_WINDOW = 20  # messages sent and not yet answered
+
+
+@dataclass(frozen=True)
+class Patience:
+    first_retry_s: float = 1
+    longest_retry_s: float = 60
+    settled_s: float = 30  # a connection that lasts this long resets the back-off
+    answer_s: float = 60
+    farewell_s: float = 2
+
+
+class Courier:
+    def __init__(self, config: Config, dispatch: Dispatch, patience: Patience | None = None) -> None:
+        self._config, self._dispatch, self._patience = config, dispatch, patience or Patience()
+        self._credentials: Credentials | None = load_credentials(config.mqtt)
+        self._stopping = threading.Event()
+        self._wake_up, self._waker = socket.socketpair()
+        self._waker.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._health: deque[Parcel] = deque(maxlen=1)
+        self._in_flight: dict[int, Parcel] = {}
+        self._careful_sends = 0  # one at a time, to find a message that makes the broker hang up
+        self.connected = False
+        self.problem: str | None = None
+        self.heartbeat_s = time.monotonic()  # moves on whether or not the broker is there
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            self._waker.send(b"!")
+
+    def post_health(self, payload: bytes) -> None:
+        """Only the latest is kept."""
+        self._health.append(Parcel("health", payload))
+        self.wake()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.wake()
+        # A thread stuck in name resolution is left behind.
+        self._thread.join(self._patience.farewell_s + 1)
+        if not self._thread.is_alive():
+            self._wake_up.close()
+            self._waker.close()
+
+    def _run(self) -> None:
+        retry_s = self._patience.first_retry_s
+        while not self._stopping.is_set():
+            self.heartbeat_s = time.monotonic()
+            connected_s = float("inf")
+            try:
+                link = self._connect()
+                connected_s = time.monotonic()
+                self._serve(link)
+            except Exception as error:  # nothing may end this thread
+                self.problem = str(error) or type(error).__name__
+                log.warning("no connection to %s: %s; readings are kept", self._config.mqtt.url, self.problem)
+            self.connected = False
+            if time.monotonic() - connected_s > self._patience.settled_s:
+                retry_s = self._patience.first_retry_s
+            self._stopping.wait(retry_s * random.uniform(0.5, 1))
+            retry_s = min(2 * retry_s, self._patience.longest_retry_s)
+
+    def _connect(self) -> Link:
+        # Read anew after a failure, so that a renewed password or certificate needs no restart.
+        credentials, self._credentials = self._credentials or load_credentials(self._config.mqtt), None
+        root = self._config.topic_root
+        return Link(self._config.mqtt, credentials, root.replace("/", "-"), f"{root}/status")
+
+    def _serve(self, link: Link) -> None:
+        try:
+            self._dispatch.connected()
+            self.connected, self.problem = True, None
+            log.info("connected to %s", self._config.mqtt.url)
+            self._send(link, Parcel("status", b"online"))
+            waiting_since_s = time.monotonic()
+            while not self._stopping.is_set():
+                self.heartbeat_s = time.monotonic()
+                if not self._in_flight:
+                    waiting_since_s = self.heartbeat_s
+                self._fill_window(link)
+                if self._collect_answers(link, min(5, self._patience.answer_s)):
+                    waiting_since_s = time.monotonic()
+                elif self._in_flight and time.monotonic() - waiting_since_s > self._patience.answer_s:
+                    raise TimeoutError("the broker has stopped answering")
+            self._say_goodbye(link)
+        finally:
+            link.close()
+            unanswered, self._in_flight = list(self._in_flight.values()), {}
+            self._careful_sends = 2 * _WINDOW if unanswered else 0
+            self._dispatch.lost(unanswered)
+
+    def _fill_window(self, link: Link) -> None:
+        window = 1 if self._careful_sends else min(_WINDOW, link.receive_maximum)
+        while (room := window - len(self._in_flight)) > 0:
+            parcels = [self._health.pop()] if self._health else self._dispatch.next_parcels(room)
+            for parcel in parcels:
+                self._send(link, parcel)
+            if not parcels:
+                return
+
+    def _send(self, link: Link, parcel: Parcel) -> None:
+        topic = f"{self._config.topic_root}/{parcel.topic}"
+        if link.fits(topic, parcel.payload):
+            self._in_flight[link.publish(topic, parcel.payload, retain=not parcel.letters)] = parcel
+        else:
+            self._dispatch.answered(parcel, "Packet too large")
+
+    def _collect_answers(self, link: Link, timeout_s: float) -> bool:
+        answers = link.wait(timeout_s, self._wake_up)
+        with contextlib.suppress(BlockingIOError):
+            self._wake_up.recv(4096, socket.MSG_DONTWAIT)
+        for mid, refusal in answers:
+            if parcel := self._in_flight.pop(mid, None):
+                self._dispatch.answered(parcel, refusal)
+                self._careful_sends = max(0, self._careful_sends - 1)
+        return bool(answers)
+
+    def _say_goodbye(self, link: Link) -> None:
+        """The last health and `offline`. If they are not answered in time, the will says it."""
+        last = [*self._health, Parcel("status", b"offline")]
+        deadline_s = time.monotonic() + self._patience.farewell_s
+        while (last or self._in_flight) and (left_s := deadline_s - time.monotonic()) > 0:
+            if self._in_flight:
+                self._collect_answers(link, left_s)
+            else:
+                self._send(link, last.pop(0))
+        link.close(cleanly=not (last or self._in_flight))

@@ -1,0 +1,106 @@
+"""What to send next: the policy for live readings, backlog, batches and refusals. No sockets."""
+
+import gzip
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from dinwatch.delivery.database import State
+from dinwatch.delivery.outbox import Letter
+from dinwatch.delivery.store import Store
+
+log = logging.getLogger(__name__)
+
+_BATCH_INTERVAL_S = 300
+_BATCH_LETTERS = 100
+_PROBE_INTERVAL_S = (5, 600)
+_STRIKES = 3
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """One MQTT message. It carries no letters if it is only the latest state of something."""
+
+    topic: str  # below <prefix>/<node>/
+    payload: bytes
+    letters: Sequence[Letter] = ()
+    is_probe: bool = False
+
+
+class Dispatch:
+    """Refused messages are kept. One at a time is tried again, and if it passes they all are."""
+
+    def __init__(
+        self, store: Store, low_traffic: bool, monotonic: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._store, self._low_traffic, self._monotonic = store, low_traffic, monotonic
+        self._batch_due_s = self._probe_due_s = monotonic()
+        self._probe_interval_s = _PROBE_INTERVAL_S[0]
+        self._suspect, self._strikes = b"", 0
+        self.last_refusal: str | None = None
+        self.has_retried = False  # whether a refused message has been refused again
+        self.hurry = False  # send batches without waiting for them to fill
+
+    def next_parcels(self, limit: int) -> list[Parcel]:
+        now_s, parcels = self._monotonic(), []
+        if now_s >= self._probe_due_s and (letters := self._store.take_refused()):
+            parcels += self._packed(letters, is_probe=True)
+            self._postpone_probe()
+        if not self._low_traffic:
+            return parcels + self._packed(self._store.take(limit - len(parcels)))
+        while len(parcels) < limit and (self.hurry or now_s >= self._batch_due_s):
+            letters = self._store.take(_BATCH_LETTERS)
+            parcels += self._packed(letters)
+            if len(letters) < _BATCH_LETTERS:
+                self._batch_due_s = now_s + _BATCH_INTERVAL_S * bool(letters)
+                break
+        return parcels
+
+    def answered(self, parcel: Parcel, refusal: str | None) -> None:
+        self._store.answer(list(parcel.letters), State.REFUSED if refusal else State.DELIVERED)
+        if refusal:
+            log.error(
+                "the broker refused a message on %s: %s; check its access rules and limits",
+                parcel.topic,
+                refusal,
+            )
+            if parcel.letters:
+                self.last_refusal, self.has_retried = refusal, self.has_retried or parcel.is_probe
+                if self._monotonic() >= self._probe_due_s:
+                    self._postpone_probe()
+        elif parcel.is_probe:
+            self._store.requeue(State.REFUSED)
+            self._probe_interval_s = _PROBE_INTERVAL_S[0]
+
+    def lost(self, unanswered: list[Parcel]) -> None:
+        """Some brokers refuse a message by hanging up. One that was alone three times over is set aside."""
+        if len(unanswered) == 1 and unanswered[0].letters:
+            payload = unanswered[0].letters[0].payload
+            self._suspect, self._strikes = payload, self._strikes + 1 if payload == self._suspect else 1
+            if self._strikes >= _STRIKES:
+                self.answered(unanswered[0], "it closes the connection on this message")
+        if any(parcel.letters for parcel in unanswered):
+            self._batch_due_s = self._monotonic()
+
+    def connected(self) -> None:
+        self._store.rewind()
+
+    def _postpone_probe(self) -> None:
+        self._probe_due_s = self._monotonic() + self._probe_interval_s
+        self._probe_interval_s = min(2 * self._probe_interval_s, _PROBE_INTERVAL_S[1])
+
+    def _packed(self, letters: list[Letter], is_probe: bool = False) -> list[Parcel]:
+        if not self._low_traffic:
+            return [Parcel(letter.topic, letter.payload, [letter], is_probe) for letter in letters]
+        batches = [list(same) for _, same in groupby(letters, lambda letter: letter.topic)]
+        return [
+            Parcel(
+                f"{batch[0].topic}/batch",
+                gzip.compress(b"".join(x.payload + b"\n" for x in batch), mtime=0),
+                batch,
+                is_probe,
+            )
+            for batch in batches
+        ]

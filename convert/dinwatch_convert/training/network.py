@@ -1,0 +1,89 @@
+"""The network: three small convolution stacks that correct the node's estimates, moment by moment.
+
+The batch axis holds audio channels. Everything after the stacks is the published arithmetic.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from dinwatch.core.features import auditory, loudness
+from dinwatch.core.hearing.formulas import annoyance_terms
+from dinwatch.core.hearing.modulation import FLUCTUATION_HOP_S, ROUGHNESS_HOP_S
+
+Tensors = Mapping[str, Any]
+
+# The time between values of each trace
+STEP_S = {
+    "loudness_sone": 1 / loudness.ESTIMATE_RATE_HZ,
+    "sharpness_acum": 1 / loudness.ESTIMATE_RATE_HZ,
+    "roughness_asper": ROUGHNESS_HOP_S,
+    "fluctuation_vacil": FLUCTUATION_HOP_S,
+}
+
+
+def _stack(cues: Any, width: int, kernels: tuple[int, ...], outputs: int) -> Any:
+    """Convolutions along the second last axis, which become int8, and a head that stays in float."""
+    for kernel in kernels:
+        cues = keras.layers.Conv2D(
+            width, (1, kernel), padding="same", activation="relu", kernel_initializer="he_uniform"
+        )(cues)
+    return keras.layers.Dense(outputs, kernel_initializer="zeros")(cues)
+
+
+def build() -> keras.Model:
+    """From the cues to raw corrections."""
+    cues = {name: keras.Input(shape, name=name) for name, shape in auditory.SHAPES.items() if "cues" in name}
+    in_time = keras.layers.Reshape((1, *auditory.SHAPES["loudness_cues"]))(cues["loudness_cues"])
+    corrections = {
+        "loudness": _stack(in_time, 64, (1, 3, 3, 1), 2 * loudness.STEPS_PER_BLOCK),
+        "roughness": _stack(cues["roughness_cues"], 32, (3, 3, 3, 3, 1), 2),
+        "fluctuation": _stack(cues["fluctuation_cues"], 48, (3, 3, 3, 3, 3, 1), 2),
+    }
+    return keras.Model(cues, corrections)
+
+
+def traces(network: keras.Model, features: Tensors) -> dict[str, Any]:
+    """Each sensation over time; roughness and fluctuation also have an axis of auditory channels."""
+    raw = network({name: features[name] for name in network.input})
+    steps = (-1, loudness.BLOCK_COUNT * loudness.STEPS_PER_BLOCK, 2)
+    factor = tf.exp(0.7 * tf.tanh(0.15 * tf.reshape(raw["loudness"], steps)))
+    corrected = tf.reshape(features["loudness_estimate"], steps) * factor
+
+    def modulation(name: str) -> Any:
+        # The estimates have no threshold of hearing, so a correction must be able to switch a channel off.
+        estimate = features[f"{name}_estimate"] + 0.01 * tf.sigmoid(raw[name][..., 1] - 2)
+        return estimate * 3 * tf.sigmoid(raw[name][..., 0] - 1)
+
+    return {
+        "loudness_sone": corrected[..., 0],
+        "sharpness_acum": corrected[..., 1],
+        "roughness_asper": modulation("roughness"),
+        "fluctuation_vacil": modulation("fluctuation"),
+    }
+
+
+def totals(trace: Any) -> Any:
+    return tf.reduce_sum(trace, axis=2) if len(trace.shape) == 3 else trace
+
+
+def _exceeded(trace: Any, missing_steps: Any) -> Any:
+    """`dinwatch.core.units.exceeded` of the steps that hold sound, in operators that TFLite has."""
+    length = trace.shape[1]
+    count = tf.floor(length - missing_steps + 1e-3)
+    present = tf.clip_by_value(count - np.arange(length, dtype=np.float32), 0, 1)
+    ranks = np.arange(length // 20 + 2, dtype=np.float32)
+    largest = tf.math.top_k(trace * present, len(ranks)).values
+    middle = tf.minimum(count - tf.floor(0.95 * count + 1e-2) - 0.5, count - 1)
+    return tf.reduce_sum(largest * tf.nn.relu(1 - tf.abs(ranks - middle)), axis=1)
+
+
+def summaries(over_time: Tensors, missing_s: Any) -> dict[str, Any]:
+    """Each channel's values exceeded 5 % of the time, and the annoyance that follows from them."""
+    values = {name: _exceeded(totals(over_time[name]), missing_s / step_s) for name, step_s in STEP_S.items()}
+    sone, acum, asper, vacil = values.values()
+    sharp, modulated = annoyance_terms(tf.maximum(sone, 1e-6), acum, asper, vacil, tf.math.log)
+    return {"psychoacoustic_annoyance": sone * (1 + tf.sqrt(sharp**2 + modulated**2 + 1e-10)), **values}

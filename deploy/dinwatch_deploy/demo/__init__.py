@@ -1,0 +1,1 @@
+"""A broker, a node and a subscriber on one machine."""
