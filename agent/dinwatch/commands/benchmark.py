@@ -41,7 +41,8 @@ def run(options: argparse.Namespace) -> int:
     window_s = _median_s(lambda: pipeline.measure(Window(samples, WINDOW_S)), options.windows)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     figures = {
-        "machine": f"{platform.machine()}, Python {platform.python_version()}, numpy {np.__version__}, {model.runtime}",
+        "machine": platform.machine(),
+        "software": f"Python {platform.python_version()}, numpy {np.__version__}, {model.runtime}",
         "model": model.version,
         "model_ms": round(1000 * _median_s(lambda: model.score(samples), options.windows), 2),
         "model_and_levels_ms": round(1000 * window_s, 2),

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,13 @@ class Description(msgspec.Struct, kw_only=True):
     level_range_db: tuple[float, float]  # LAeq
     training_data: list[str]
     measured_error: dict[str, float]
+    crc32: int = 0  # of the network, which has no checksum of its own
+    network_bytes: int = 0
 
 
 def described(flatbuffer: bytes, description: Description) -> bytes:
     """TFLite's convention for associated files: a zip archive after the model."""
+    description = msgspec.structs.replace(description, crc32=zlib.crc32(flatbuffer), network_bytes=len(flatbuffer))
     file = io.BytesIO(flatbuffer)
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(
@@ -110,10 +114,13 @@ def _read(path: Path) -> tuple[bytes, Description]:
             fields = msgspec.json.decode(entry.read(_LARGEST_BYTES), type=dict)
         if fields.get("format") != MODEL_FORMAT:
             raise UserError(f"{path} has model format {fields.get('format')}; upgrade dinwatch to run it")
-        return content, msgspec.convert(fields, Description)
+        description = msgspec.convert(fields, Description)
+        if zlib.crc32(content[: description.network_bytes]) != description.crc32:
+            raise zipfile.BadZipFile("its checksum is wrong")
+        return content, description
     except OSError as error:
         raise UserError(f"{path}: cannot read the model: {error.strerror}") from error
-    except (zipfile.BadZipFile, KeyError, msgspec.DecodeError) as error:
+    except (zipfile.BadZipFile, zlib.error, KeyError, msgspec.DecodeError) as error:
         raise UserError(
             f"{path} is damaged or not a dinwatch model ({error}); make one with `dinwatch convert`"
         ) from error

@@ -27,6 +27,7 @@ from dinwatch.service.recorder import make_pipeline
 from dinwatch.service.wiring import open_source
 
 _QUIETEST_DB = 15  # LAeq; no microphone of this kind has less noise of its own
+_HEADROOM_DB = 10
 _LEAST_FREE_MEGABYTES = 50
 _ANSWER_S = 10
 
@@ -86,9 +87,9 @@ def check_microphone(config: Config) -> str:
             f"input {captured.inputs[1 - min(result.channel_laeq_db)]} of {name} is dead; check its wiring, "
             "or name only the other in audio.channels"
         )
-    if "clipped" in flags:
+    if "clipped" in flags or (laeq_db > min(pipeline.full_scale_db) - _HEADROOM_DB and "calibrator" not in flags):
         raise UserError(
-            f"{name} clips; lower the mixer's gain and calibrate again. "
+            f"{name} is at or near full scale; lower the mixer's gain and calibrate again. "
             "An I2S word shifted by 8 bits gains 48 dB"
         )
     if "gap" in flags:
