@@ -29,7 +29,7 @@ lint: .venv/has-all
 model: .venv/has-all
 	$(BIN)/dinwatch dataset $(SHARED)/data/recordings/train --out build/dataset --clips 4500 \
 		$(addprefix --hold-out ,$(HELD_OUT))
-	$(BIN)/dinwatch train build/dataset --out build/trained --epochs 40 --ratings $(RATINGS) \
+	$(BIN)/dinwatch train build/dataset --out build/trained --epochs 50 --ratings $(RATINGS) \
 		--ratings-credit "$(RATINGS_CREDIT)"
 	$(BIN)/dinwatch convert build/trained --out agent/dinwatch/models/default.tflite --name default
 

@@ -12,7 +12,9 @@ from tests.rig.mosquitto import Mosquitto
 from tests.rig.node import Node
 from tests.rig.pulse import VirtualMicrophone
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=30
+)
 hypothesis.settings.load_profile("seeded")
 
 

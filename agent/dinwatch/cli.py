@@ -5,6 +5,7 @@ Such a module has `add_arguments(parser)` and `run(options) -> int`, and its doc
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -39,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s: %(message)s")
     for package in ("dinwatch", "dinwatch_convert", "dinwatch_deploy"):
         logging.getLogger(package).setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = _top_parser().parse_args(arguments[:1] or ["--help"]).command
     extra = COMMANDS[name][0]

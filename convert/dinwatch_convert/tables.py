@@ -14,6 +14,7 @@ from dinwatch.core.errors import UserError
 
 _LARGEST_BYTES = 100_000_000
 _TITLE_ROWS = 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets save
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise UserError(f"{path}: tables are limited to {_LARGEST_BYTES // 10**6} MB")
-        text = str(charset_normalizer.from_path(path).best() or "")
+        decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
+        text = str(decoded or "").replace("\xa0", " ")
         for separator in ",;\t|":
             reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
             for cells in islice(reader, _TITLE_ROWS):

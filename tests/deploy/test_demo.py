@@ -12,7 +12,9 @@ def test_the_synthetic_street():
 
 
 def test_a_users_recording_is_called_uncalibrated_until_it_is_not(three_windows):
-    assumed, stated = (dinwatch("demo", three_windows, *more).stdout for more in ([], ["--full-scale-db", 120]))
+    assumed, stated = (
+        dinwatch("demo", three_windows, *more).stdout for more in ([], ["--full-scale-db", 120])
+    )
     assert "UNCALIBRATED" in assumed and "UNCALIBRATED" not in stated
     assert [round(float(reading[7])) for reading in readings(stated)] == [67] * 3
 

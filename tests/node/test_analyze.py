@@ -17,8 +17,16 @@ CALIBRATED = ("--full-scale-db", 120)
 
 
 def test_formats_and_rates_agree(tmp_path):
-    forms = [("a.wav", 8000, 1), ("b.flac", 44_100, 2), ("c.ogg", 48_000, 2), ("d.mp3", 44_100, 1), ("e é.rf64", 192_000, 2)]
-    files = [write(tmp_path / name, [tone(1000, 80, 16, rate)] * channels, rate) for name, rate, channels in forms]
+    forms = [
+        ("a.wav", 8000, 1),
+        ("b.flac", 44_100, 2),
+        ("c.ogg", 48_000, 2),
+        ("d.mp3", 44_100, 1),
+        ("e é.rf64", 192_000, 2),
+    ]
+    files = [
+        write(tmp_path / name, [tone(1000, 80, 16, rate)] * channels, rate) for name, rate, channels in forms
+    ]
     results = rows("analyze", *files, *CALIBRATED)
     assert [(row["file"], row["start_s"]) for row in results] == [(str(f), s) for f in files for s in (0, 8)]
     for row in results:
@@ -29,11 +37,12 @@ def test_formats_and_rates_agree(tmp_path):
 def test_mp3_is_streamed_without_dropouts(tmp_path):
     path = write(tmp_path / "a.mp3", noise(90, 20) + tone(440, 100, 20))
     streamed = np.concatenate([window.samples for window in file_windows(path)], axis=1)
-    assert streamed.T == pytest.approx(soundfile.read(path)[0], abs=1e-4)
+    assert pytest.approx(soundfile.read(path)[0], abs=1e-4) == streamed.T
 
 
 @pytest.mark.parametrize(
-    ("seconds", "expected"), [(1, [(1, False)]), (5, [(5, True)]), (8.1, [(8, True)]), (9.5, [(8, True), (1.5, False)])]
+    ("seconds", "expected"),
+    [(1, [(1, False)]), (5, [(5, True)]), (8.1, [(8, True)]), (9.5, [(8, True), (1.5, False)])],
 )
 def test_short_files_and_last_parts(tmp_path, seconds, expected):
     results = rows("analyze", write(tmp_path / "a.wav", tone(1000, 70, seconds)), *CALIBRATED)
@@ -52,7 +61,10 @@ def test_one_bad_file_does_not_end_a_batch(tmp_path, three_windows):
     }
     done = dinwatch("analyze", *bad, three_windows, *CALIBRATED, "--format", "jsonl", status=2)
     assert len(done.stdout.splitlines()) == 3
-    assert all(any(path.name in line and cause in line for line in done.stderr.splitlines()) for path, cause in bad.items())
+    assert all(
+        any(path.name in line and cause in line for line in done.stderr.splitlines())
+        for path, cause in bad.items()
+    )
 
 
 def test_channels_and_their_calibrations_can_be_chosen(tmp_path):
@@ -69,7 +81,9 @@ def test_float_samples_beyond_full_scale_are_not_clipped(tmp_path):
 def test_a_file_name_stays_text_in_a_spreadsheet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "=1+1,.wav", tone(1000, 70, 2))
-    (row,) = csv.DictReader(io.StringIO(dinwatch("analyze", "=1+1,.wav", *CALIBRATED, "--format", "csv").stdout))
+    (row,) = csv.DictReader(
+        io.StringIO(dinwatch("analyze", "=1+1,.wav", *CALIBRATED, "--format", "csv").stdout)
+    )
     assert (row["file"], row["laeq_1s_db"]) == ("'=1+1,.wav", "70.0 70.0")
 
 

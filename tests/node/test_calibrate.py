@@ -20,7 +20,9 @@ def test_each_channel_is_calibrated_logged_used_and_can_be_forgotten(tmp_path, b
     assert "input 2: full scale 121.0 dB from 114 dB, drift -1.00 dB" in lines[1]
     daemon.start().finish()
     assert [(r["laeq_db"], r["valid"]) for r in seen.wait_for(2)] == [(94, 0), (114, 0)]
-    assert seen.wait_for_health(calibration="measured", full_scale_db=[118.5, 121])["calibration_age_days"] == 0
+    assert (
+        seen.wait_for_health(calibration="measured", full_scale_db=[118.5, 121])["calibration_age_days"] == 0
+    )
     daemon.command("calibrate", "--forget")
     assert len(daemon.command("calibrate", "--log").stdout.splitlines()) == 4
     assert "120.0 dB (typed in) and 120.0 dB (typed in)" in daemon.command("check").stdout

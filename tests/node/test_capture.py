@@ -25,13 +25,17 @@ def starts_s(readings):
     return np.array([datetime.fromisoformat(reading["start"]).timestamp() for reading in readings])
 
 
-def test_a_real_recording_through_portaudio_and_mosquitto_agrees_with_analyze(microphone, broker, node, tmp_path):
+def test_a_real_recording_through_portaudio_and_mosquitto_agrees_with_analyze(
+    microphone, broker, node, tmp_path
+):
     samples, rate = soundfile.read(shared("recordings/train/blanket/city.ogg"))
     played = np.round(soxr.resample(samples, rate, 48_000) * 16_000).astype(np.int16)
     soundfile.write(tmp_path / "played.wav", played, 48_000)
     # ALSA keeps a copy of what PortAudio reads, which shows where the node's windows began.
     with (microphone.folder / ".asoundrc").open("a") as file:
-        file.write(f'pcm.tapped {{ type file; slave.pcm rigmic; file "{tmp_path}/tap.raw"; hint.description t }}')
+        file.write(
+            f'pcm.tapped {{ type file; slave.pcm rigmic; file "{tmp_path}/tap.raw"; hint.description t }}'
+        )
     seen = broker.subscribe()
     daemon = node(env=microphone.plug_in().env, audio={"device": "tapped"}).start()
     seen.wait_for_health(microphone="running")
@@ -42,14 +46,18 @@ def test_a_real_recording_through_portaudio_and_mosquitto_agrees_with_analyze(mi
     tap = np.fromfile(tmp_path / "tap.raw", np.float32).reshape(-1, 2)
     lead = np.flatnonzero(tap.any(axis=1))[0] - np.flatnonzero(played.any(axis=1))[0]
     soundfile.write(tmp_path / "same.wav", np.pad(played, ((lead, 0), (0, 0))), 48_000)
-    for reading, row in zip(live, rows("analyze", tmp_path / "same.wav", "--full-scale-db", 120), strict=False):
+    for reading, row in zip(
+        live, rows("analyze", tmp_path / "same.wav", "--full-scale-db", 120), strict=False
+    ):
         del row["file"], row["start_s"]
         assert {name: reading[name] for name in row} == row
     assert all(reading["annoyance"] > 1 and reading["flags"] == [] for reading in live[1:])
     assert np.diff(starts_s(live)) == pytest.approx(8, abs=0.05)
 
 
-def test_failure_03_and_01_missing_at_boot_then_unplugged_and_back_under_another_index(microphone, broker, node, three_windows):
+def test_failure_03_and_01_missing_at_boot_then_unplugged_and_back_under_another_index(
+    microphone, broker, node, three_windows
+):
     def index():
         listed = dinwatch("devices", env=microphone.env).stdout.splitlines()
         return next(line.split()[0] for line in listed if "rigmic" in line)
@@ -90,10 +98,12 @@ def test_failure_02_a_hung_device_is_killed_and_comes_back(microphone, broker, n
 def alsa_file_device(folder, words, word_format):
     """A card with one word format, in a home with no sound server."""
     (folder / "card.raw").write_bytes(words.tobytes())
-    slave = f'{{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{folder}/card.raw"; format raw }}'
-    (folder / ".asoundrc").write_text(
-        f"pcm.wired {{ type plug; slave {{ pcm {slave}; format {word_format}; channels {words.shape[1]}; rate 48000 }}; hint.description w }}"
-    )
+    (folder / ".asoundrc").write_text(f"""
+        pcm.card {{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{folder}/card.raw" }}
+        pcm.wired {{
+            type plug; hint.description w
+            slave {{ pcm card; format {word_format}; channels {words.shape[1]}; rate 48000 }}
+        }}""")
     return {"HOME": str(folder), "PATH": os.environ["PATH"]}
 
 
@@ -113,7 +123,9 @@ def words(bits, kept_bits=None, dc=0.0, db=80):
     ],
     ids=["16", "24", "24 in 32", "18 in 32 with DC"],
 )
-def test_failure_06_and_08_word_formats_agree_with_no_sound_server(samples, word_format, tmp_path, broker, node):
+def test_failure_06_and_08_word_formats_agree_with_no_sound_server(
+    samples, word_format, tmp_path, broker, node
+):
     seen = broker.subscribe()
     daemon = node(env=alsa_file_device(tmp_path, samples, word_format), audio={"device": "wired"}).start()
     first = seen.wait_for(1)[0]
@@ -130,19 +142,31 @@ def test_failure_06_words_shifted_by_8_bits_fail_the_check(samples, tmp_path, br
 
 def test_channels_of_a_larger_card(tmp_path, broker, node):
     card = np.stack([words(32, db=db)[:, 0] for db in (50, 60, 70, 80)], axis=1)
-    daemon = node(env=alsa_file_device(tmp_path, card, "S32_LE"), audio={"device": "wired", "channels": [4, 3]})
+    daemon = node(
+        env=alsa_file_device(tmp_path, card, "S32_LE"), audio={"device": "wired", "channels": [4, 3]}
+    )
     assert "80.0 and 70.0 dB(A)" in daemon.command("check").stdout
 
 
 def test_a_mono_device_with_only_44_1_khz(tmp_path, broker, node):
     shutil.which("jackd") or lacking("needs jackd")
-    env = os.environ | {"JACK_DEFAULT_SERVER": f"rig{os.getpid()}", "JACK_NO_START_SERVER": "1", "JACK_NO_AUDIO_RESERVATION": "1", "HOME": str(tmp_path)}
+    env = os.environ | {
+        "JACK_DEFAULT_SERVER": f"rig{os.getpid()}",
+        "JACK_NO_START_SERVER": "1",
+        "JACK_NO_AUDIO_RESERVATION": "1",
+        "HOME": str(tmp_path),
+    }
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen("jackd -r -d dummy -r 44100 -p 4096 -C 1".split(), env=env, **quiet) as server:
+    with subprocess.Popen(
+        ["jackd", "-r", "-d", "dummy", "-r", "44100", "-p", "4096", "-C", "1"], env=env, **quiet
+    ) as server:
         try:
             seen = broker.subscribe()
             daemon = node(env=env, audio={"device": "system"}).start()
-            assert seen.wait_for_health(microphone="running")["microphone_detail"] == "system, inputs [1] at 44100 Hz"
+            assert (
+                seen.wait_for_health(microphone="running")["microphone_detail"]
+                == "system, inputs [1] at 44100 Hz"
+            )
             readings = seen.wait_for(2)
             daemon.stop()
         finally:
@@ -162,12 +186,18 @@ def test_failure_04_lost_frames_are_flagged_in_their_own_window(rate, block, los
     arrivals = [(100 + (n + 1) / 4 + lost_s * (n >= block), overflow and n == block) for n in range(140)]
     windows = captured(arrivals, rate)
     assert ["gap" in each.window.flags for each in windows] == [False, True, False, False]
-    assert [each.start_monotonic_s for each in windows] == pytest.approx([100, 108, 116 + lost_s, 124 + lost_s], abs=0.011)
+    assert [each.start_monotonic_s for each in windows] == pytest.approx(
+        [100, 108, 116 + lost_s, 124 + lost_s], abs=0.011
+    )
 
 
 def test_failure_04_a_stall_that_loses_nothing_is_no_gap():
     arrivals = [(max((n + 1) / 4, 10 + n / 1000) if n > 29 else (n + 1) / 4, False) for n in range(100)]
-    assert [(round(each.start_monotonic_s, 2), each.window.flags) for each in captured(arrivals)] == [(0, set()), (8, set()), (16, set())]
+    assert [(round(each.start_monotonic_s, 2), each.window.flags) for each in captured(arrivals)] == [
+        (0, set()),
+        (8, set()),
+        (16, set()),
+    ]
 
 
 @given(st.floats(-500e-6, 500e-6), st.integers(0, 100))
@@ -176,4 +206,7 @@ def test_card_drift_and_jitter_never_let_the_times_wander(drift, seed):
     for n, delay_s in enumerate(delays_s, start=1):
         timeline.add(12_000, n / 4 * (1 + drift) + delay_s, False)
         if n % 32 == 0:
-            assert timeline.place(n / 4 - 8, n / 4) == (pytest.approx((n / 4 - 8) * (1 + drift), abs=0.02), False)
+            assert timeline.place(n / 4 - 8, n / 4) == (
+                pytest.approx((n / 4 - 8) * (1 + drift), abs=0.02),
+                False,
+            )

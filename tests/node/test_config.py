@@ -21,7 +21,9 @@ def test_the_example_loads_and_the_manual_names_every_key():
     assert load_config(ROOT / "config.yaml").node.id == "main-street-01"
     manual = (ROOT / "docs" / "configuration.md").read_text()
     keys = _all_keys(Config)
-    assert [k for k in keys if f"`{k}`" not in manual and not any(other.startswith(f"{k}.") for other in keys)] == []
+    assert [
+        k for k in keys if f"`{k}`" not in manual and not any(other.startswith(f"{k}.") for other in keys)
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -31,10 +33,16 @@ def test_the_example_loads_and_the_manual_names_every_key():
         (BASE + "Audio: {}", "did you mean audio?"),
         (BASE + "device: USB", "it belongs at audio.device"),
         (BASE + "  url: mqtt://b", "line 5: mqtt.url: duplicate key, first on line 4"),
-        (BASE + "calibration: {full_scale_db: loud}", "calibration.full_scale_db: expected dB SPL from 40 to 200"),
+        (
+            BASE + "calibration: {full_scale_db: loud}",
+            "calibration.full_scale_db: expected dB SPL from 40 to 200",
+        ),
         (BASE + "calibration: {full_scale_db: .nan}", "calibration.full_scale_db: expected"),
         (BASE + "calibration: {full_scale_db: [120, 120, 120]}", "one for each channel"),
-        (BASE + "audio: {file: a.wav, realtime: maybe}", "audio.realtime: expected true or false, found 'maybe'"),
+        (
+            BASE + "audio: {file: a.wav, realtime: maybe}",
+            "audio.realtime: expected true or false, found 'maybe'",
+        ),
         (BASE + "audio: {file: a.wav, device: USB}", "either device or file"),
         (BASE + "audio: USB", "audio: expected `key: value` lines"),
         (BASE + "\tprefix: a", "indent with spaces"),
@@ -56,7 +64,9 @@ def test_mistakes_are_named(tmp_path, text, message):
         load(tmp_path, text)
 
 
-@pytest.mark.parametrize("text", [BASE.replace("//", "//me:hunter2@"), BASE + "  password: hunter2", BASE + '  password: "hunter2'])
+@pytest.mark.parametrize(
+    "text", [BASE.replace("//", "//me:hunter2@"), BASE + "  password: hunter2", BASE + '  password: "hunter2']
+)
 def test_a_misplaced_password_is_not_repeated(tmp_path, text):
     with pytest.raises(UserError) as caught:
         load(tmp_path, text)
@@ -70,7 +80,9 @@ def test_names_stay_as_typed(tmp_path, name):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_and_relative_paths(tmp_path, encoding):
-    config = load(tmp_path, (BASE + "audio: {file: a.wav, realtime: No}\n").replace("\n", "\r\n").encode(encoding))
+    config = load(
+        tmp_path, (BASE + "audio: {file: a.wav, realtime: No}\n").replace("\n", "\r\n").encode(encoding)
+    )
     assert (config.audio.file, config.audio.realtime) == (tmp_path / "a.wav", False)
 
 
@@ -80,6 +92,8 @@ def test_no_value_gives_anything_but_a_configuration_or_a_message(tmp_path_facto
     first, *rest = key.split(".")
     sections[first] = "".join(f"{{{name}: " for name in rest) + value + "}" * len(rest)
     try:
-        assert isinstance(load(tmp_path_factory.mktemp("c"), "\n".join(f"{k}: {v}" for k, v in sections.items())), Config)
+        assert isinstance(
+            load(tmp_path_factory.mktemp("c"), "\n".join(f"{k}: {v}" for k, v in sections.items())), Config
+        )
     except UserError as error:
         assert "c.yaml" in str(error)

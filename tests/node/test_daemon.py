@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
 
 import jsonschema
 import numpy as np
@@ -24,7 +23,7 @@ from dinwatch.service.drift import DriftWatch
 from dinwatch.service.recorder import Recorder
 from dinwatch.service.wiring import run_daemon
 from tests.rig import sound
-from tests.rig.common import ROOT, dinwatch, lacking, rows, wait_until
+from tests.rig.common import ROOT, lacking, rows, wait_until
 from tests.rig.node import make_config, replay
 
 
@@ -33,18 +32,28 @@ def schema(name):
 
 
 def test_the_published_schemas_are_todays():
-    assert (schema("reading"), schema("health")) == (json_schema(Reading), json_schema(Health)), "run: make schemas"
+    assert (schema("reading"), schema("health")) == (json_schema(Reading), json_schema(Health)), (
+        "run: make schemas"
+    )
     fields = schema("reading")["properties"]
-    assert tuple(name for name, field in fields.items() if field.get("x-origin") == "predicted") == PREDICTED_FIELDS
+    assert (
+        tuple(name for name, field in fields.items() if field.get("x-origin") == "predicted")
+        == PREDICTED_FIELDS
+    )
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])
 def test_a_file_is_published_by_the_contract_and_agrees_with_analyze(broker, node, three_windows, protocol):
     seen = broker.subscribe()
-    audio, mqtt = replay(three_windows, start="2027-03-01T08:00:00+01:00"), {"protocol": protocol, "prefix": "city/noise"}
+    audio, mqtt = (
+        replay(three_windows, start="2027-03-01T08:00:00+01:00"),
+        {"protocol": protocol, "prefix": "city/noise"},
+    )
     node(audio=audio, mqtt=mqtt, node={"site": {"id": "mill"}}).start().finish()
     readings = seen.wait_for(3)
-    assert [(r["seq"], r["site"], r["start"]) for r in readings] == [(n + 1, "mill", f"2027-03-01T07:00:{8 * n:02}Z") for n in range(3)]
+    assert [(r["seq"], r["site"], r["start"]) for r in readings] == [
+        (n + 1, "mill", f"2027-03-01T07:00:{8 * n:02}Z") for n in range(3)
+    ]
     for reading, row in zip(readings, rows("analyze", three_windows, "--full-scale-db", 120), strict=True):
         jsonschema.validate(reading, schema("reading"))
         assert reading["flags"] == ["replay"]
@@ -53,7 +62,11 @@ def test_a_file_is_published_by_the_contract_and_agrees_with_analyze(broker, nod
     wait_until(lambda: seen.payloads("status") == [b"online", b"offline"])
     assert {message.qos for message in seen.messages} == {1}
     late = broker.subscribe()
-    wait_until(lambda: {message.topic for message in late.messages} == {"city/noise/n1/status", "city/noise/n1/health"})
+    wait_until(
+        lambda: (
+            {message.topic for message in late.messages} == {"city/noise/n1/status", "city/noise/n1/health"}
+        )
+    )
 
 
 def test_failure_18_one_state_topic_with_the_same_keys_whatever_the_fault(broker, node, tmp_path):
@@ -61,13 +74,18 @@ def test_failure_18_one_state_topic_with_the_same_keys_whatever_the_fault(broker
     seen = broker.subscribe()
     node(audio=replay(sound.write(tmp_path / "mixed.wav", mixed))).start().finish()
     good, silent, short = seen.wait_for(3)
-    assert list(good) == list(silent) == list(short) and (silent["laeq_db"], short["annoyance"]) == (None, None)
+    assert list(good) == list(silent) == list(short) and (silent["laeq_db"], short["annoyance"]) == (
+        None,
+        None,
+    )
     for reading in (silent, short):
         jsonschema.validate(reading, schema("reading"))
     assert {m.topic for m in seen.messages if b"laeq_db" in m.payload} == {"dinwatch/n1/reading"}
 
 
-def test_sigterm_stops_cleanly_a_kill_leaves_the_will_and_a_second_daemon_is_refused(broker, node, three_windows):
+def test_sigterm_stops_cleanly_a_kill_leaves_the_will_and_a_second_daemon_is_refused(
+    broker, node, three_windows
+):
     seen, daemon = broker.subscribe(), node(audio={"file": three_windows, "loop": True})
     assert "no daemon is running" in daemon.command("status", status=2).stderr
     daemon.start()
@@ -101,7 +119,9 @@ def test_a_period_can_be_exported_and_sent_again(broker, node, three_windows):
 
 
 def test_check_names_each_cure(node):
-    lines = node(audio={"device": "no such device"}, model={"file": "absent"}).command("check", status=2).stdout
+    lines = (
+        node(audio={"device": "no such device"}, model={"file": "absent"}).command("check", status=2).stdout
+    )
     for text in ("FAIL  model", "`dinwatch devices`", "ok    disk", "that the broker runs"):
         assert text in lines
 
@@ -124,15 +144,22 @@ def test_failure_12_clock_steps_are_flagged_and_corrected_within_the_boot(tmp_pa
     def sent():
         letters = store.take(100)
         store.answer(letters, State.DELIVERED)
-        return [(r["seq"], r["start"], r["duration_s"], r["flags"]) for r in (json.loads(x.payload) for x in letters)]
+        return [
+            (r["seq"], r["start"], r["duration_s"], r["flags"])
+            for r in (json.loads(x.payload) for x in letters)
+        ]
 
-    Recorder(config, sound.LevelsOnly(), store, SteppingClock("earlier", 0)).record(Captured(Window(samples, 0), 50, [1, 2]))
+    Recorder(config, sound.LevelsOnly(), store, SteppingClock("earlier", 0)).record(
+        Captured(Window(samples, 0), 50, [1, 2])
+    )
     clock = SteppingClock("this", 1e9)
     recorder = Recorder(config, sound.LevelsOnly(), store, clock)
     for start_s, clock.offset_s in ((0, 1e9), (8, 5e8), (16, 2e9)):
         recorder.record(Captured(Window(samples, start_s), start_s, [1, 2]))
         assert not recorder.correct_times()
-    assert [(seq, flags) for seq, _, _, flags in sent()] == [(seq, ["clock_unsynced"]) for seq in (1, 2, 3, 4)]
+    assert [(seq, flags) for seq, _, _, flags in sent()] == [
+        (seq, ["clock_unsynced"]) for seq in (1, 2, 3, 4)
+    ]
     clock.offset_s, clock.trusted = 1_800_000_000, True
     recorder.record(Captured(Window(samples, 24), 24, [1, 2]))
     while recorder.correct_times():
@@ -191,7 +218,9 @@ def test_the_watchdog_starves_when_delivery_is_stuck(tmp_path, three_windows, no
     stopping = threading.Event()
     monkeypatch.setattr(Courier, "_connect", lambda _: stopping.wait() and 1 / 0)
     monkeypatch.setattr(daemon_module, "_STALLED_S", 2)
-    thread = threading.Thread(target=run_daemon, args=(make_config(tmp_path, audio={"file": three_windows}), stopping))
+    thread = threading.Thread(
+        target=run_daemon, args=(make_config(tmp_path, audio={"file": three_windows}), stopping)
+    )
     thread.start()
     try:
         wait_until(lambda: "WATCHDOG=1" in notifications(0.2))

@@ -74,7 +74,9 @@ def test_failure_13_a_backlog_waits_on_disk_through_a_restart(mosquitto, node, t
 
 
 def test_failure_14_a_denied_reading_stays_stored_and_the_reason_is_shown(mosquitto, node, three_windows):
-    seen = mosquitto.start(mosquitto.with_acl("topic write dinwatch/n1/health\ntopic write dinwatch/n1/status\n")).subscribe()
+    seen = mosquitto.start(
+        mosquitto.with_acl("topic write dinwatch/n1/health\ntopic write dinwatch/n1/status\n")
+    ).subscribe()
     daemon = node(audio=replay(three_windows))
     daemon.start().finish(status=1)
     assert "Not authorized" in daemon.log
@@ -88,7 +90,9 @@ def test_failure_14_a_denied_reading_stays_stored_and_the_reason_is_shown(mosqui
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])
-def test_a_message_that_the_broker_will_never_take_does_not_block_the_rest(mosquitto, store, deliver, protocol):
+def test_a_message_that_the_broker_will_never_take_does_not_block_the_rest(
+    mosquitto, store, deliver, protocol
+):
     seen = mosquitto.start(general="max_packet_size 2000").subscribe()
     fill(store, 30)
     store.add(lambda *_: [Message("reading", bytes(5000), 0)])
@@ -97,7 +101,9 @@ def test_a_message_that_the_broker_will_never_take_does_not_block_the_rest(mosqu
     wait_until(lambda: store.totals()[:2] == (0, 1) and len(seqs(seen)) == 60, what=store.totals)
 
 
-def test_failure_15_delivery_resumes_after_an_exception_and_a_black_hole(broker, store, deliver, keep, monkeypatch):
+def test_failure_15_delivery_resumes_after_an_exception_and_a_black_hole(
+    broker, store, deliver, keep, monkeypatch
+):
     seen, swallowing, errors = broker.subscribe(), [], [RuntimeError("inside paho")]
     answer = Link._on_publish
 
@@ -119,7 +125,9 @@ def test_failure_15_delivery_resumes_after_an_exception_and_a_black_hole(broker,
 
 
 @pytest.mark.parametrize(("count", "cut_at"), [(70_000, (300, 1500, 2500))])
-def test_failure_16_the_window_holds_through_drops_and_mid_wrap(mosquitto, store, deliver, keep, monkeypatch, count, cut_at):
+def test_failure_16_the_window_holds_through_drops_and_mid_wrap(
+    mosquitto, store, deliver, keep, monkeypatch, count, cut_at
+):
     seen = mosquitto.start(general="max_inflight_messages 10").subscribe(topic="dinwatch/n1/reading")
     fill(store, count)
     mids, in_flight, cuts, publish = [], [], list(cut_at), Link.publish
@@ -130,7 +138,9 @@ def test_failure_16_the_window_holds_through_drops_and_mid_wrap(mosquitto, store
         return mids[-1]
 
     monkeypatch.setattr(Link, "publish", counting)
-    proxy = keep(Proxy(mosquitto.port, lambda _: "cut" if cuts and len(mids) > cuts[0] and cuts.pop(0) else "pass"))
+    proxy = keep(
+        Proxy(mosquitto.port, lambda _: "cut" if cuts and len(mids) > cuts[0] and cuts.pop(0) else "pass")
+    )
     couriers = []
     couriers.append(deliver(proxy.url, Patience(first_retry_s=0.01)))
     wait_until(lambda: not store.totals().backlog and len(seen.messages) >= count, 300, store.totals)
@@ -138,12 +148,23 @@ def test_failure_16_the_window_holds_through_drops_and_mid_wrap(mosquitto, store
     assert max(in_flight) == 10 and max(mids) == 65_535 and not cuts
 
 
-def test_failure_17_a_flapping_broker_leaves_threads_descriptors_and_the_log_bounded(broker, store, deliver, keep, caplog):
+def test_failure_17_a_flapping_broker_leaves_threads_descriptors_and_the_log_bounded(
+    broker, store, deliver, keep, caplog
+):
     seen, process = broker.subscribe(), psutil.Process()
     caplog.handler.addFilter(throttle := Throttle())
     keep(SimpleNamespace(close=lambda: caplog.handler.removeFilter(throttle)))
     caplog.set_level(logging.INFO, "dinwatch")
-    proxy = keep(Proxy(broker.port, lambda data: "cut" if proxy.connections <= 1000 and (proxy.connections % 2 or b"online" in data) else "pass"))
+    proxy = keep(
+        Proxy(
+            broker.port,
+            lambda data: (
+                "cut"
+                if proxy.connections <= 1000 and (proxy.connections % 2 or b"online" in data)
+                else "pass"
+            ),
+        )
+    )
     threads, descriptors = threading.active_count(), process.num_fds()
     fill(store, 3)
     deliver(proxy.url)
@@ -156,7 +177,10 @@ def test_retries_back_off_with_jitter(tmp_path, store, mosquitto):
     courier, waits = Courier(make_config(tmp_path, mosquitto.url), Dispatch(store, False)), []
     courier._stopping = SimpleNamespace(is_set=lambda: len(waits) == 20, wait=waits.append)
     courier._run()
-    assert all(limit / 2 <= wait <= limit for wait, limit in zip(waits, [1, 2, 4, 8, 16, 32] + [60] * 14, strict=True))
+    assert all(
+        limit / 2 <= wait <= limit
+        for wait, limit in zip(waits, [1, 2, 4, 8, 16, 32] + [60] * 14, strict=True)
+    )
     assert len(set(waits)) == 20
 
 
@@ -184,20 +208,34 @@ def test_low_traffic_sends_every_reading_in_batches(broker, store, deliver):
     assert [json.loads(line)["seq"] for line in lines] == list(range(1, 288))
 
 
-def test_tls_a_client_certificate_and_a_credential_that_never_shows(mosquitto, node, three_windows, tmp_path, monkeypatch):
+def test_tls_a_client_certificate_and_a_credential_that_never_shows(
+    mosquitto, node, three_windows, tmp_path, monkeypatch
+):
     secret = "correct horse"
-    seen = mosquitto.start(mosquitto.with_tls() + mosquitto.with_password("n1", secret) + "require_certificate true").subscribe()
+    seen = mosquitto.start(
+        mosquitto.with_tls() + mosquitto.with_password("n1", secret) + "require_certificate true"
+    ).subscribe()
     (tmp_path / "broker").write_text(secret + "\r\n")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
-    mqtt = {"username": "n1", "password_credential": "broker", "ca_file": "ca.crt", "cert_file": "client.crt", "key_file": "client.key"}
+    mqtt = {
+        "username": "n1",
+        "password_credential": "broker",
+        "ca_file": "ca.crt",
+        "cert_file": "client.crt",
+        "key_file": "client.key",
+    }
     daemon = node(audio=replay(three_windows), mqtt=mqtt)
     daemon.start().finish()
     assert len(seen.wait_for(3)) == 3
-    assert secret not in daemon.log and not any(secret.encode() in message.payload for message in seen.messages)
+    assert secret not in daemon.log and not any(
+        secret.encode() in message.payload for message in seen.messages
+    )
     for change, message in [
         ({"ca_file": None}, "set mqtt.ca_file"),
         ({"url": mosquitto.url.replace("127.0.0.1", "localhost")}, "Hostname mismatch"),
         ({"cert_file": None, "key_file": None}, "FAIL  broker"),
         ({"password_credential": None, "password_file": "ca.crt"}, "check mqtt.username and the password"),
     ]:
-        assert message in node(audio=replay(three_windows), mqtt=mqtt | change).command("check", status=2).stdout
+        assert (
+            message in node(audio=replay(three_windows), mqtt=mqtt | change).command("check", status=2).stdout
+        )

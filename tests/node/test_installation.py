@@ -13,7 +13,9 @@ from tests.rig.common import ROOT, lacking, rows
 
 
 def uv(*arguments, **options):
-    return subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=True, text=True, **options)
+    return subprocess.run(
+        [sys.executable, "-m", "uv", "--quiet", *arguments], check=True, text=True, **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,12 @@ def test_failure_19_the_base_install_works_and_both_runtimes_agree(wheel, tmp_pa
     uv("venv", "--python", sys.executable, tmp_path / "venv")
     uv("pip", "install", "--python", python, wheel)
     streets = [scenes.street(np.random.default_rng(7), 8 * sound.RATE, [kind]) for kind in scenes.TRAFFIC]
-    analyze = ["analyze", sound.write(tmp_path / "a.wav", np.concatenate(streets, axis=1)), "--full-scale-db", "120"]
+    analyze = [
+        "analyze",
+        sound.write(tmp_path / "a.wav", np.concatenate(streets, axis=1)),
+        "--full-scale-db",
+        "120",
+    ]
 
     def run(*arguments):
         return subprocess.run([python.with_name("dinwatch"), *arguments], capture_output=True, text=True)
@@ -55,8 +62,17 @@ def test_failure_19_the_base_install_works_and_both_runtimes_agree(wheel, tmp_pa
 
 @pytest.mark.parametrize("python", ["3.11", "3.13"])
 def test_failure_19_wheels_resolve_for_a_64_bit_pi(python):
-    target = ("--python-platform", "aarch64-manylinux_2_36", "--python-version", python, "--only-binary", ":all:")
-    resolved = uv("pip", "compile", "--python", sys.executable, *target, "-", input=_requirements(), capture_output=True)
+    target = (
+        "--python-platform",
+        "aarch64-manylinux_2_36",
+        "--python-version",
+        python,
+        "--only-binary",
+        ":all:",
+    )
+    resolved = uv(
+        "pip", "compile", "--python", sys.executable, *target, "-", input=_requirements(), capture_output=True
+    )
     assert "ai-edge-litert==" in resolved.stdout and "tflite-runtime" not in resolved.stdout
 
 

@@ -32,7 +32,11 @@ def test_a_and_c_weightings_are_within_class_1():
 def test_tone_bursts_are_within_class_1_wherever_they_fall(start_s):
     steady_db = measure(tone(4000, 90, 8))[0].laeq_db
     for row in [row for row in table("toneburst_4khz.csv") if row["time_weighting"] == "F"]:
-        burst, first, sound = tone(4000, 90, float(row["burst_s"])), round(start_s * RATE), noise(25, 16, 1)[0]
+        burst, first, sound = (
+            tone(4000, 90, float(row["burst_s"])),
+            round(start_s * RATE),
+            noise(25, 16, 1)[0],
+        )
         sound[first : first + len(burst)] += burst
         windows = measure(sound)
         deviation_db = max(w.lafmax_db for w in windows) - steady_db - float(row["max_minus_steady_db"])
@@ -73,16 +77,21 @@ RESPONSE = '"Sens Factor =-1.2dB, SERNO: 7001"\n20\t-5.5\n200\t-5.5\n1000\t0.5\n
 @pytest.mark.parametrize(("hz", "gain_db"), [(50, 6), (1000, 0), (8000, -3)])
 def test_the_makers_response_is_taken_out(tmp_path, hz, gain_db):
     (tmp_path / "mic.txt").write_text(RESPONSE)
-    corrected = measure(tone(hz, 80, 16), corrections=[ResponseCorrection(*read_response(tmp_path / "mic.txt"))])[1]
+    corrected = measure(
+        tone(hz, 80, 16), corrections=[ResponseCorrection(*read_response(tmp_path / "mic.txt"))]
+    )[1]
     plain = measure(tone(hz, 80, 16))[1]
     assert corrected.laeq_db - plain.laeq_db == pytest.approx(gain_db, abs=0.1)
-    assert corrected.lcpeak_db - plain.lcpeak_db == pytest.approx(gain_db, abs=0.2)  # no click between windows
+    assert corrected.lcpeak_db - plain.lcpeak_db == pytest.approx(
+        gain_db, abs=0.2
+    )  # no click between windows
 
 
 @pytest.mark.parametrize(
     "content",
     [
         RESPONSE.encode("utf-16"),
+        RESPONSE.replace("-", "\N{MINUS SIGN}").encode(),
         RESPONSE.replace("\t", ",").replace("\n", ",0\r\n").encode("utf-8-sig"),
         RESPONSE.replace("\t", ", ").encode(),
         RESPONSE.replace(".", ",").replace("\t", ";").encode(),
@@ -94,7 +103,9 @@ def test_response_files_as_makers_save_them(tmp_path, content):
     assert read_response(tmp_path / "mic.txt")[1].tolist() == [-5.5, -5.5, 0.5, 3.5, 3.5]
 
 
-@pytest.mark.parametrize(("text", "message"), [("hello", "expected lines"), ("900 1\n1.000 2\n", "line 2: frequencies must rise")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("hello", "expected lines"), ("900 1\n1.000 2\n", "line 2: frequencies must rise")]
+)
 def test_unclear_response_files_are_refused(tmp_path, text, message):
     (tmp_path / "mic.txt").write_text(text)
     with pytest.raises(UserError, match=message):

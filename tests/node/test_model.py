@@ -13,7 +13,15 @@ from dinwatch_convert.training import accuracy
 from tests.rig.common import shared
 from tests.rig.sound import RATE
 
-SOURCES = [scenes.street, scenes.propeller_cabin, sounds.impulses, sounds.rain, sounds.wind, sounds.pure_tone, sounds.calls]
+SOURCES = [
+    scenes.street,
+    scenes.propeller_cabin,
+    sounds.impulses,
+    sounds.rain,
+    sounds.wind,
+    sounds.pure_tone,
+    sounds.calls,
+]
 
 
 def sound(source, seed, db, seconds=8):
@@ -56,22 +64,32 @@ def test_accuracy_on_unseen_recordings():
     recordings = find_recordings(shared("recordings/evaluate"))[::4]
     tables = accuracy.summarise(accuracy.run_trials(recordings, [65], None, None, jobs=1))
     (overall,) = tables["overall"]
-    assert overall["pa_mae_up_to_100"] <= 1 and overall["pa_percent"] <= 3 and overall["loudness_percent"] <= 1.5
+    assert (
+        overall["pa_mae_up_to_100"] <= 1 and overall["pa_percent"] <= 3 and overall["loudness_percent"] <= 1.5
+    )
     assert all(row["mae"] < row["mae_of_best_constant"] / 2 for row in tables["by field"])
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"features": "future-9"}, "needs the features 'future-9'"), ({"format": 2}, "model format 2"), ({"outputs": {"joy": ""}}, "'joy'")],
+    [
+        ({"features": "future-9"}, "needs the features 'future-9'"),
+        ({"format": 2}, "model format 2"),
+        ({"outputs": {"joy": ""}}, "'joy'"),
+    ],
 )
 def test_a_model_that_cannot_be_fed_is_refused(model, tmp_path, change, message):
     flatbuffer = SHIPPED_MODEL.read_bytes().rpartition(b"PK\x03\x04")[0]
-    (tmp_path / "m.tflite").write_bytes(described(flatbuffer, msgspec.structs.replace(model.description, **change)))
+    (tmp_path / "m.tflite").write_bytes(
+        described(flatbuffer, msgspec.structs.replace(model.description, **change))
+    )
     with pytest.raises(UserError, match=message):
         Model(tmp_path / "m.tflite")
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[:5000], lambda b: b"", lambda b: b[:60_000] + bytes(100) + b[60_100:]])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:5000], lambda b: b"", lambda b: b[:60_000] + bytes(100) + b[60_100:]]
+)
 def test_a_damaged_model_is_refused(tmp_path, damage):
     (tmp_path / "m.tflite").write_bytes(damage(SHIPPED_MODEL.read_bytes()))
     with pytest.raises(UserError, match="damaged"):

@@ -38,7 +38,15 @@ def test_clipping_is_flagged_in_its_own_window_and_still_counts():
     assert [(m.flags, m.valid) for m in measure(sound)] == [([], 1), (["clipped"], 1), ([], 1)]
 
 
-@pytest.mark.parametrize(("db", "floor_db", "flags"), [(38, 29, ["near_noise_floor"]), (45, 29, []), (25, None, ["out_of_range"]), (105, None, ["out_of_range"])])
+@pytest.mark.parametrize(
+    ("db", "floor_db", "flags"),
+    [
+        (38, 29, ["near_noise_floor"]),
+        (45, 29, []),
+        (25, None, ["out_of_range"]),
+        (105, None, ["out_of_range"]),
+    ],
+)
 def test_levels_at_the_edges_are_flagged(db, floor_db, flags, model):
     assert measure(noise(db, 8), model, noise_floor_db=floor_db)[0].flags == flags
 
@@ -63,7 +71,9 @@ class Behaving(LevelsOnly):
         self.score = score
 
 
-@pytest.mark.parametrize("score", [lambda _: 1 / 0, lambda _: {"annoyance": float("nan")}, lambda _: {"annoyance": 11}])
+@pytest.mark.parametrize(
+    "score", [lambda _: 1 / 0, lambda _: {"annoyance": float("nan")}, lambda _: {"annoyance": 11}]
+)
 def test_a_model_fault_never_removes_the_levels(score):
     (m,) = measure(tone(1000, 70, 8), DeadlineScorer(Behaving(score)))
     assert (m.flags, m.annoyance, m.laeq_db, m.valid) == (["model_fault"], None, 70, 1)
@@ -79,7 +89,9 @@ def test_failure_09_a_slow_model_costs_flagged_skips_and_holds_one_window():
         return {"annoyance": 5}
 
     scorer = DeadlineScorer(Behaving(score), deadline_s=1)
-    assert [(m.flags, m.laeq_db) for m in measure(tone(1000, 70, 80), scorer)] == [(["model_skipped"], 70)] * 10
+    assert [(m.flags, m.laeq_db) for m in measure(tone(1000, 70, 80), scorer)] == [
+        (["model_skipped"], 70)
+    ] * 10
     assert len(calls) == 1 and scorer.busy_s >= 1
     stuck.clear()
     while scorer.busy_s:

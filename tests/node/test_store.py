@@ -69,7 +69,12 @@ def test_the_default_cap_holds_30_days(tmp_path, keep):
     assert store.totals().used_bytes * 24 * 30 < Storage().max_megabytes * 1e6 * 0.6
 
 
-@given(st.lists(st.sampled_from(["add", "take", "accept", "refuse", "rewind", "requeue", "save", "restart"]), max_size=40))
+@given(
+    st.lists(
+        st.sampled_from(["add", "take", "accept", "refuse", "rewind", "requeue", "save", "restart"]),
+        max_size=40,
+    )
+)
 def test_whatever_happens_every_reading_is_delivered_in_the_end(tmp_path_factory, steps):
     folder = tmp_path_factory.mktemp("store")
     store, out, delivered = Store(folder, CAP), [], set()
@@ -99,10 +104,13 @@ def test_whatever_happens_every_reading_is_delivered_in_the_end(tmp_path_factory
 def test_failure_11_kills_during_writes_and_a_corrupt_record_stop_nothing(tmp_path, keep):
     script = (
         "import sys, pathlib; from dinwatch.delivery.store import Store; from tests.rig.node import fill\n"
-        "store = Store(pathlib.Path(sys.argv[1]), 10**8); fill(store, 2); print(flush=True); fill(store, 10**5)"
+        "store = Store(pathlib.Path(sys.argv[1]), 10**8); fill(store, 2); print(flush=True); fill(store, "
+        "10**5)"
     )
     for delay_s in (0.01, 0.023, 0.037):
-        with subprocess.Popen([sys.executable, "-c", script, tmp_path], stdout=subprocess.PIPE, cwd=ROOT) as writer:
+        with subprocess.Popen(
+            [sys.executable, "-c", script, tmp_path], stdout=subprocess.PIPE, cwd=ROOT
+        ) as writer:
             writer.stdout.readline()
             time.sleep(delay_s)
             writer.kill()

@@ -43,11 +43,15 @@ def accepts(port):
 
 
 def dinwatch(*arguments, status=0, env=None, timeout_s=600):
-    done = subprocess.run([*DINWATCH, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=timeout_s)
+    done = subprocess.run(
+        [*DINWATCH, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=timeout_s
+    )
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
 
 def rows(*arguments, **options):
-    return [json.loads(line) for line in dinwatch(*arguments, "--format", "jsonl", **options).stdout.splitlines()]
+    return [
+        json.loads(line) for line in dinwatch(*arguments, "--format", "jsonl", **options).stdout.splitlines()
+    ]

@@ -16,7 +16,9 @@ class Mosquitto:
     def __init__(self, folder):
         self.folder, self.port, self.open_port = folder, free_port(), free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
-        self.program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin") or lacking("needs mosquitto")
+        self.program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin") or lacking(
+            "needs mosquitto"
+        )
         self.process, self.subscribers = None, []
 
     def start(self, settings="allow_anonymous true", general=""):
@@ -46,7 +48,9 @@ class Mosquitto:
         return self.subscribers[-1]
 
     def with_password(self, user, password):
-        subprocess.run(["mosquitto_passwd", "-c", "-b", self.folder / "passwords", user, password], check=True)
+        subprocess.run(
+            ["mosquitto_passwd", "-c", "-b", self.folder / "passwords", user, password], check=True
+        )
         return f"allow_anonymous false\npassword_file {self.folder / 'passwords'}\n"
 
     def with_acl(self, text):
@@ -57,11 +61,16 @@ class Mosquitto:
         """Makes ca, server and client certificates in the folder."""
         new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
         signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=" + names
-        for name, rest in (("ca", "-addext keyUsage=critical,keyCertSign"), ("server", signed), ("client", signed)):
+        for name, rest in (
+            ("ca", "-addext keyUsage=critical,keyCertSign"),
+            ("server", signed),
+            ("client", signed),
+        ):
             command = f"{new} -subj /CN={name} {rest} -keyout {name}.key -out {name}.crt"
             subprocess.run(command.split(), cwd=self.folder, check=True, capture_output=True)
         self.url = self.url.replace("mqtt:", "mqtts:")
-        return f"cafile {self.folder}/ca.crt\ncertfile {self.folder}/server.crt\nkeyfile {self.folder}/server.key\n"
+        files = {"cafile": "ca.crt", "certfile": "server.crt", "keyfile": "server.key"}
+        return "".join(f"{setting} {self.folder / name}\n" for setting, name in files.items())
 
 
 class Subscriber:

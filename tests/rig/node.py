@@ -62,7 +62,9 @@ class Node:
 
     def start(self):
         with self.log_path.open("a") as log:
-            self.process = subprocess.Popen([*DINWATCH, "run", "--config", self.config], stderr=log, env=self.env)
+            self.process = subprocess.Popen(
+                [*DINWATCH, "run", "--config", self.config], stderr=log, env=self.env
+            )
         return self
 
     def finish(self, status=0, timeout_s=60):

@@ -38,12 +38,25 @@ class VirtualMicrophone:
             f"--load=module-native-protocol-unix socket={self.folder}/socket auth-anonymous=1",
             "--load=module-null-sink sink_name=rig rate=48000 channels=2 format=s16le norewinds=1",
         )
-        self.process = subprocess.Popen(["pulseaudio", *options.split(), *modules], env=self.env, stderr=subprocess.DEVNULL)
-        wait_until(lambda: b"rig" in subprocess.run(["pactl", "list", "short", "sinks"], env=self.env, capture_output=True).stdout)
+        self.process = subprocess.Popen(
+            ["pulseaudio", *options.split(), *modules], env=self.env, stderr=subprocess.DEVNULL
+        )
+        wait_until(
+            lambda: (
+                b"rig"
+                in subprocess.run(
+                    ["pactl", "list", "short", "sinks"], env=self.env, capture_output=True
+                ).stdout
+            )
+        )
         return self
 
     def play(self, path):
-        self.players.append(subprocess.Popen(["paplay", "-d", "rig", "--latency-msec=2000", path], env=self.env, stderr=subprocess.DEVNULL))
+        self.players.append(
+            subprocess.Popen(
+                ["paplay", "-d", "rig", "--latency-msec=2000", path], env=self.env, stderr=subprocess.DEVNULL
+            )
+        )
         return self.players[-1]
 
     def unplug(self):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dinwatch_convert import psychoacoustics as exact
 from dinwatch_convert.psychoacoustics import excitation
-from tests.rig.common import dinwatch, rows, shared
+from tests.rig.common import ROOT, dinwatch, rows, shared
 from tests.rig.sound import RATE, at_db, noise, tone, write
 
 
@@ -58,7 +58,9 @@ def test_iso_532_1_time_varying_signals(signal):
 def test_din_45692_signals(signal):
     row = table("din45692/sharpness.csv")[signal]
     loudness = exact.stationary_loudness(pressure(f"din45692/{row['file']}", row["pa_per_unit"]), RATE)
-    assert exact.sharpness(loudness) == pytest.approx(float(row["sharpness_acum"]), abs=float(row["tolerance_acum"]))
+    assert exact.sharpness(loudness) == pytest.approx(
+        float(row["sharpness_acum"]), abs=float(row["tolerance_acum"])
+    )
 
 
 @pytest.mark.parametrize("index", range(13))
@@ -75,7 +77,9 @@ def test_annoyance_crosscheck(index):
     # That table interpolates its percentiles, which matters where a signal has few frames.
     parts = {name: np.percentile(trace, 95) for name, trace in traces.items()}
     assert parts == pytest.approx({name: float(row[name]) for name in parts}, rel=0.015, abs=0.002)
-    assert exact.psychoacoustic_annoyance(*parts.values()) == pytest.approx(float(row["pa_with_f5_methods"]), rel=0.005)
+    assert exact.psychoacoustic_annoyance(*parts.values()) == pytest.approx(
+        float(row["pa_with_f5_methods"]), rel=0.005
+    )
     metrics = exact.metrics(signal, RATE, row["field"])
     assert metrics.psychoacoustic_annoyance == pytest.approx(float(row["pa_with_f5_methods"]), rel=0.03)
     assert metrics.tonality_tu == pytest.approx(float(row["k5_tu"]), abs=0.08)
@@ -108,11 +112,15 @@ def test_other_sharpness_weightings_agree_at_the_unit_and_rise_with_pitch():
         assert exact.sharpness(high, weighting) > 3
 
 
-@pytest.mark.parametrize("signal", [tone(1490, 80, 2.4, modulation_hz=8), tone(505, 70, 2.4, modulation_hz=50), noise(70, 2.4)[0]])
+@pytest.mark.parametrize(
+    "signal", [tone(1490, 80, 2.4, modulation_hz=8), tone(505, 70, 2.4, modulation_hz=50), noise(70, 2.4)[0]]
+)
 def test_reduced_channel_rates_change_nothing_that_matters(signal, monkeypatch):
     def both():
         excitation._bins.cache_clear()
-        return np.concatenate([exact.roughness(signal, RATE).asper, exact.fluctuation_strength(signal, RATE).vacil])
+        return np.concatenate(
+            [exact.roughness(signal, RATE).asper, exact.fluctuation_strength(signal, RATE).vacil]
+        )
 
     reduced = both()
     monkeypatch.setattr(excitation, "_DECIMATIONS", [1] * 47)
@@ -127,7 +135,9 @@ def test_silence_gives_zeros():
 
 @given(st.integers(0, 1000), st.floats(20, 100), st.floats(0.5, 10))
 def test_more_level_is_more_loudness(seed, db, step_db):
-    quiet, loud = (exact.loudness(noise(level, 0.3, 1, seed)[0], RATE).n5_sone for level in (db, db + step_db))
+    quiet, loud = (
+        exact.loudness(noise(level, 0.3, 1, seed)[0], RATE).n5_sone for level in (db, db + step_db)
+    )
     assert loud > quiet
 
 
@@ -148,9 +158,16 @@ def test_command_gives_the_mean_of_the_channels_under_the_names_of_analyze(tmp_p
     sound = np.stack([tone(1000, 60, 10), tone(1000, 70, 10)])
     path = write(tmp_path / "tones.wav", sound, subtype="FLOAT")
     first, rest = rows("psychoacoustics", path, "--full-scale-db", 120)
-    assert first["loudness_sone"] == pytest.approx(np.mean([exact.loudness(c, RATE).n5_sone for c in sound]), rel=0.001)
+    assert first["loudness_sone"] == pytest.approx(
+        np.mean([exact.loudness(c, RATE).n5_sone for c in sound]), rel=0.001
+    )
     assert (rest["start_s"], rest["duration_s"], rest["flags"]) == (8, 2, ["short_window"])
     assert set(rows("analyze", path, "--full-scale-db", 120)[0]) - set(first) == {"annoyance", "model"}
     (diffuse,) = rows("psychoacoustics", path, "--full-scale-db", 120, "--field", "diffuse", "--window-s", 60)
     assert diffuse["loudness_sone"] > 1.15 * first["loudness_sone"]
     assert "PA_Di" in dinwatch("psychoacoustics", path, "--full-scale-db", 120).stdout
+
+
+def test_the_manuals_example_runs(capsys):
+    exec((ROOT / "docs" / "psychoacoustics.md").read_text().split("```python")[1].split("```")[0], {})
+    assert float(capsys.readouterr().out.split()[1]) == pytest.approx(4, rel=0.02)

@@ -31,5 +31,9 @@ def test_propellers_out_of_step_beat():
 @pytest.mark.parametrize("kind", scenes.TRAFFIC)
 def test_each_vehicle_stands_out_and_can_be_set_to_a_level(kind):
     street = scenes.street(np.random.default_rng(1), 8 * RATE, [kind])
-    assert measure(scenes.street(np.random.default_rng(1), 8 * RATE, []))[0].laeq_db + 3 < measure(street)[0].lafmax_db < 100
+    assert (
+        measure(scenes.street(np.random.default_rng(1), 8 * RATE, []))[0].laeq_db + 3
+        < measure(street)[0].lafmax_db
+        < 100
+    )
     assert measure(primitives.at_level(street, 63))[0].laeq_db == pytest.approx(63, abs=0.1)

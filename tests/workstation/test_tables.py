@@ -8,7 +8,10 @@ CLEAN = "site,rating\nCafé Bräu,2.5\nMill,7\n"
 
 def read(tmp_path, content):
     (tmp_path / "t.csv").write_bytes(content)
-    return [(row.text("site"), row.number("rating", 1, 10)) for row in read_table(tmp_path / "t.csv", ["site", "rating"])]
+    return [
+        (row.text("site"), row.number("rating", 1, 10))
+        for row in read_table(tmp_path / "t.csv", ["site", "rating"])
+    ]
 
 
 @pytest.mark.parametrize(
@@ -16,6 +19,7 @@ def read(tmp_path, content):
     [
         CLEAN.encode(),
         CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace(",", ";").replace(".", ",").encode(),

@@ -26,7 +26,10 @@ def recordings(tmp_path):
 
 def simulated_ratings(path):
     rng = np.random.default_rng(0)
-    lines = [f"{np.clip((db - 35) / 7 + rng.normal(), 1, 10)},{2 ** ((db - 25) / 10)},{db},site{db % 3}" for db in range(45, 85)]
+    lines = [
+        f"{np.clip((db - 35) / 7 + rng.normal(), 1, 10)},{2 ** ((db - 25) / 10)},{db},site{db % 3}"
+        for db in range(45, 85)
+    ]
     path.write_text("\n".join(["annoyance_1_10,N5,LAeq,LocationID", *lines]))
     return path
 
@@ -40,13 +43,27 @@ def test_from_recordings_to_a_model_that_the_node_runs(recordings, tmp_path):
     assert np.array_equal(Clip(data, 1).pressure_pa(), first)
     assert "another seed" in dinwatch("dataset", recordings, "--out", data, "--seed", 1, status=2).stderr
 
-    train = ("train", data, "--out", trained, "--epochs", 4, "--jobs", 1, "--ratings", simulated_ratings(tmp_path / "r.csv"))
+    train = (
+        "train",
+        data,
+        "--out",
+        trained,
+        "--epochs",
+        4,
+        "--jobs",
+        1,
+        "--ratings",
+        simulated_ratings(tmp_path / "r.csv"),
+    )
     log = dinwatch(*train).stderr
     losses = [float(line.split("loss ")[1][:6]) for line in log.splitlines() if "epoch" in line]
     assert len(losses) == 4 and losses[-1] < losses[0]
     assert "epoch" not in dinwatch(*train).stderr
 
-    assert "quantising moves" in dinwatch("convert", trained, "--out", model, "--max-error-percent", 0, status=2).stderr
+    assert (
+        "quantising moves"
+        in dinwatch("convert", trained, "--out", model, "--max-error-percent", 0, status=2).stderr
+    )
     assert not model.exists()
     dinwatch("convert", trained, "--out", model, "--jobs", 1)
     (row, _) = rows("analyze", recordings / "hiss é.WAV", "--full-scale-db", 120, "--model", model)
@@ -70,7 +87,9 @@ def test_the_percentile_in_the_model_is_the_standards():
 
     values = np.random.default_rng(0).random((1, 79), dtype=np.float32)
     for count in range(1, 80):
-        assert float(_exceeded(values, np.float32([[79 - count]]))[0]) == pytest.approx(exceeded(values[0, :count]))
+        assert float(_exceeded(values, np.float32([[79 - count]]))[0]) == pytest.approx(
+            exceeded(values[0, :count])
+        )
 
 
 def test_the_scale_meets_its_targets_on_sites_left_out():
@@ -85,5 +104,3 @@ def test_the_scale_never_falls_whatever_the_ratings(seed):
     db = np.sort(rng.uniform(40, 90, 20))
     ratings = rating_scale.Ratings(rng.uniform(1, 10, 20), 2 ** (db / 10 - 3), db, np.zeros(20))
     assert np.all(np.diff(rating_scale.fit_scale(ratings).rating_1_10(ratings)) >= 0)
-
-

@@ -76,9 +76,7 @@ class Audio(Struct, frozen=True):
 class Calibration(Struct, frozen=True):
     full_scale_db: Annotated[
         _FullScale | Annotated[list[_FullScale], Meta(min_length=1, max_length=2)] | None,
-        Meta(
-            description="dB SPL from 40 to 200, such as 120.0, or one for each channel: [120.0, 119.5]"
-        ),
+        Meta(description="dB SPL from 40 to 200, such as 120.0, or one for each channel: [120.0, 119.5]"),
     ] = None
     noise_floor_db: Annotated[float, Meta(ge=0, le=80, description="dB(A) from 0 to 80")] | None = None
     response_file: list[Path] | None = None

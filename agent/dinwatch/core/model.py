@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from dinwatch.core.errors import UserError
 from dinwatch.core.features import FEATURE_SETS
@@ -35,7 +34,9 @@ class Description(msgspec.Struct, kw_only=True):
 
 def described(flatbuffer: bytes, description: Description) -> bytes:
     """TFLite's convention for associated files: a zip archive after the model."""
-    description = msgspec.structs.replace(description, crc32=zlib.crc32(flatbuffer), network_bytes=len(flatbuffer))
+    description = msgspec.structs.replace(
+        description, crc32=zlib.crc32(flatbuffer), network_bytes=len(flatbuffer)
+    )
     file = io.BytesIO(flatbuffer)
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(
@@ -100,7 +101,8 @@ class Model:
         """(channel, sample) in pascals. One channel stands for both."""
         channels = [self._features.compute(channel) for channel in pressure_pa]
         for name, index in self._inputs.items():
-            self._interpreter.set_tensor(index, np.array([channels[0][name], channels[-1][name]]))
+            self._interpreter.tensor(index)()[0] = channels[0][name]
+            self._interpreter.tensor(index)()[1] = channels[-1][name]
         self._interpreter.invoke()
         return {name: self._interpreter.get_tensor(index).item() for name, index in self._outputs.items()}
 

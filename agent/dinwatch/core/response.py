@@ -12,6 +12,7 @@ from dinwatch.core.units import SAMPLE_RATE_HZ, Floats
 _LARGEST_BYTES = 5_000_000
 _LARGEST_DB = 20
 _TAPS, _BLOCK = 8192, 32_768
+_PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", '\0"')
 _NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 
 
@@ -21,7 +22,7 @@ def read_response(path: Path) -> tuple[Floats, Floats]:
         if path.stat().st_size > _LARGEST_BYTES:
             raise UserError(f"{path}: a response file is limited to {_LARGEST_BYTES // 10**6} MB")
         # Only the numbers matter, so a header in any encoding may pass, and UTF-16's zero bytes can go.
-        text = path.read_text(encoding="ascii", errors="ignore").replace("\0", "").replace('"', "")
+        text = path.read_text(encoding="utf-8-sig", errors="ignore").translate(_PLAIN)
     except OSError as error:
         raise UserError(f"{path}: cannot read the response file: {error.strerror}") from error
     points: dict[float, float] = {}
@@ -31,7 +32,7 @@ def read_response(path: Path) -> tuple[Floats, Floats]:
         cells = next(
             (c for c in readings if len(c) > 1 and all(re.fullmatch(_NUMBER, x) for x in c[:2])), None
         )
-        if cells is None and points and re.match(r"\W*\d", line) and not line.lstrip().startswith(("#", "*")):
+        if cells is None and re.match(r"[^#*]*\d" if points else r"\s*\d", line):
             raise UserError(f"{path}, line {number}: expected a frequency in Hz and a response in dB")
         if cells:
             hz, db = (float(cell.replace(",", ".")) for cell in cells[:2])

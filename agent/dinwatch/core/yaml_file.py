@@ -34,6 +34,7 @@ def load(path: Path, settings_type: type[Settings]) -> Settings:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = " ".join(filter(None, [error.context, error.problem]))
         hint = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+        hint += "; replace its no-break spaces" if "\xa0".encode() in text else ""
         raise UserError(f"{path}, line {line}: not valid YAML: {problem}{hint}") from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not UTF-8 text, or holds control characters; save it as UTF-8") from None
@@ -135,7 +136,9 @@ class _Reader:
                 return paths if list[Path] in types else _only(paths)
             # YAML would turn the names 007, 1.10 and no into other things, so only a truth value
             # is its to read.
-            texts = [_truth(item.value) if bool in types else item.value for item in items]
+            texts = [
+                _truth(item.value) if bool in types else item.value.replace("\xa0", " ") for item in items
+            ]
             value = texts if isinstance(node, yaml.SequenceNode) else texts[0]
             return msgspec.convert(value, annotation, strict=False)
         except (ValueError, RuntimeError) as error:

@@ -18,7 +18,7 @@ class HealthReporter:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         usual_s = _LOW_TRAFFIC_INTERVAL_S if parts.config.mqtt.low_traffic else _INTERVAL_S
-        self._interval_s = parts.config.health.interval_s or usual_s
+        self.interval_s = parts.config.health.interval_s or usual_s
         self._began_s = self._due_s = time.monotonic()
         self._cpu = host.CpuMeter()
         self._reported: object = None
@@ -28,7 +28,7 @@ class HealthReporter:
         """At each interval, and when the faults change. Answering yes counts as reporting."""
         state = self.faults(), self._parts.source.state
         if time.monotonic() >= self._due_s:
-            self._due_s, self._changes_left = time.monotonic() + self._interval_s, _REPORTS_ON_CHANGE
+            self._due_s, self._changes_left = time.monotonic() + self.interval_s, _REPORTS_ON_CHANGE
         elif state != self._reported and self._changes_left:
             self._changes_left -= 1
         else:

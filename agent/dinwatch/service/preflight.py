@@ -87,7 +87,9 @@ def check_microphone(config: Config) -> str:
             f"input {captured.inputs[1 - min(result.channel_laeq_db)]} of {name} is dead; check its wiring, "
             "or name only the other in audio.channels"
         )
-    if "clipped" in flags or (laeq_db > min(pipeline.full_scale_db) - _HEADROOM_DB and "calibrator" not in flags):
+    if "clipped" in flags or (
+        laeq_db > min(pipeline.full_scale_db) - _HEADROOM_DB and "calibrator" not in flags
+    ):
         raise UserError(
             f"{name} is at or near full scale; lower the mixer's gain and calibrate again. "
             "An I2S word shifted by 8 bits gains 48 dB"

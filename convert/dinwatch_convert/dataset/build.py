@@ -33,11 +33,11 @@ def _make(clip: Clip, recordings: Sequence[Recording], seed: int) -> None:
     rng = np.random.default_rng([seed, clip.number])
     for tries_left in reversed(range(_TRIES)):
         try:
-            pressure_pa = random_clip(rng, recordings)
+            pressure_pa, sources = random_clip(rng, recordings)
         except UserError as error:
             if not tries_left:
                 raise
             log.warning("drew again after %s", error)
         else:
-            clip.save(pressure_pa, label(pressure_pa))
+            clip.save(pressure_pa, label(pressure_pa), sources)
             return

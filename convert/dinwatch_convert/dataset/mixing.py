@@ -1,6 +1,6 @@
 """One random two-channel clip, from recordings and synthetic sound."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +12,8 @@ from dinwatch.core.synthesis import primitives as make
 from dinwatch.core.synthesis import scenes, sounds
 from dinwatch.core.units import SAMPLE_RATE_HZ, WINDOW_S, WINDOW_SAMPLES, Floats
 from dinwatch_convert.dataset.corpus import Recording
+
+Shares = dict[str, float]  # each kind of source's share of the A-weighted energy
 
 LEVELS_DB = (30.0, 100.0)
 _USUAL_LEVELS_DB = (42.0, 88.0)
@@ -25,39 +27,49 @@ _SOUNDS = {
 }
 
 
-def random_clip(rng: Generator, recordings: Sequence[Recording]) -> Floats:
-    """(channel, sample) in pascals."""
+def random_clip(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, list[Shares]]:
+    """(channel, sample) in pascals, and what each channel holds."""
     level_db = rng.uniform(*(LEVELS_DB if rng.random() < 0.45 else _USUAL_LEVELS_DB))
-    clip = _scene(rng, recordings)
+    clip, shares = _scene(rng, recordings)
+    sources = [shares, shares]
     # Labelling is the cost, so a pair of like channels is often traded for two different sounds.
     if rng.random() < 0.7:
-        clip[1] = _scene(rng, recordings)[1]
+        (_, clip[1]), sources[1] = _scene(rng, recordings)
     levels_db = np.clip(level_db + rng.normal(0, 3, 2), *LEVELS_DB)
-    return np.stack(
-        [make.at_level(_microphone(rng, channel), db) for channel, db in zip(clip, levels_db, strict=True)]
-    )
+    channels = [
+        make.at_level(_microphone(rng, channel), db) for channel, db in zip(clip, levels_db, strict=True)
+    ]
+    return np.stack(channels), sources
 
 
-def _scene(rng: Generator, recordings: Sequence[Recording]) -> Floats:
-    scene = np.zeros((2, WINDOW_SAMPLES))
+def _scene(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, Shares]:
+    scene, total = np.zeros((2, WINDOW_SAMPLES)), 0.0
+    energies: defaultdict[str, float] = defaultdict(float)
     for index in range(rng.choice([1, 2, 3], p=[0.6, 0.28, 0.12])):
-        scene += make.at_level(_source(rng, recordings), 70 - (rng.uniform(0, 30) if index else 0))
+        sound, kinds = _source(rng, recordings)
+        below_db = rng.uniform(0, 30) if index else 0
+        scene += make.at_level(sound, 70 - below_db)
+        total += make.gain(-below_db) ** 2
+        for kind in set(kinds):
+            energies[kind] += make.gain(-below_db) ** 2
     if rng.random() < 0.22:
         # Edited recordings hold digital silence, at whose edges fluctuation strength is largest.
         gate = make.bursts(rng, WINDOW_SAMPLES, rng.uniform(0.3, 5), rng.uniform(0.5, 4), 0.001, 0.3)
         scene *= gate if (scene * gate).any() else 1
-    return scene
+    return scene, {kind: energy / total for kind, energy in sorted(energies.items())}
 
 
-def _source(rng: Generator, recordings: Sequence[Recording]) -> Floats:
+def _source(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, list[str]]:
     if recordings and rng.random() < 0.62:
-        sound = _excerpt(rng, recordings)
+        sound, kind = _excerpt(rng, recordings)
     elif (draw := rng.random()) < 0.27:
-        return scenes.street(rng, WINDOW_SAMPLES)
+        traffic = scenes.random_traffic(rng)
+        return scenes.street(rng, WINDOW_SAMPLES, traffic), traffic
     elif draw < 0.32:
-        return scenes.propeller_cabin(rng, WINDOW_SAMPLES)
+        return scenes.propeller_cabin(rng, WINDOW_SAMPLES), ["propeller_cabin"]
     else:
-        sound = list(_SOUNDS)[rng.choice(len(_SOUNDS), p=list(_SOUNDS.values()))](rng, WINDOW_SAMPLES)[None]
+        synthesise = list(_SOUNDS)[rng.choice(len(_SOUNDS), p=list(_SOUNDS.values()))]
+        sound, kind = synthesise(rng, WINDOW_SAMPLES)[None], synthesise.__name__
         if rng.random() < 0.5:
             sound = sounds.reverberated(rng, sound)
     if rng.random() < 0.15:
@@ -65,10 +77,10 @@ def _source(rng: Generator, recordings: Sequence[Recording]) -> Floats:
         sound = sound * np.exp(swell)
     # Noise far below hearing keeps a silent excerpt from having no level to set.
     floor = 1e-9 * (np.abs(sound).max() or 1) * rng.standard_normal(WINDOW_SAMPLES, dtype=np.float32)
-    return np.broadcast_to(sound + floor, (2, WINDOW_SAMPLES))
+    return np.broadcast_to(sound + floor, (2, WINDOW_SAMPLES)), [kind]
 
 
-def _excerpt(rng: Generator, recordings: Sequence[Recording]) -> Floats:
+def _excerpt(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, str]:
     """8 s of one recording, looped if it is shorter, and often played at another speed."""
     group_sizes = Counter(recording.group for recording in recordings)
     weights = np.sqrt([min(r.duration_s, 600) / group_sizes[r.group] for r in recordings])
@@ -81,7 +93,9 @@ def _excerpt(rng: Generator, recordings: Sequence[Recording]) -> Floats:
             samples[:, :2] - samples[:, :2].mean(axis=0), audio.rate_hz * speed, SAMPLE_RATE_HZ
         )
     start = rng.integers(len(samples)) if len(samples) < WINDOW_SAMPLES else 0
-    return np.asarray(samples.take(start + np.arange(WINDOW_SAMPLES), axis=0, mode="wrap").T)
+    return np.asarray(
+        samples.take(start + np.arange(WINDOW_SAMPLES), axis=0, mode="wrap").T
+    ), recording.category
 
 
 def _microphone(rng: Generator, channel: Floats) -> Floats:

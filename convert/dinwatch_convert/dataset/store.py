@@ -1,5 +1,6 @@
 """A data set on disk: dataset.json, and a FLAC file and an .npz file of labels for each clip."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,6 +15,7 @@ from dinwatch.core.files import replacing
 from dinwatch.core.units import SAMPLE_RATE_HZ, WINDOW_SAMPLES, Floats
 from dinwatch_convert.dataset.corpus import Recording
 from dinwatch_convert.dataset.labels import Labels
+from dinwatch_convert.dataset.mixing import Shares
 
 _FORMAT = 1
 _VALIDATION_ONE_IN = 10
@@ -55,18 +57,22 @@ class Clip:
     def exists(self) -> bool:
         return self.path(".npz").exists()
 
-    def save(self, pressure_pa: Floats, labels: Labels) -> None:
+    def save(self, pressure_pa: Floats, labels: Labels, sources: list[Shares]) -> None:
         """The labels go last and all at once, so a clip that has them is whole."""
         pa_per_unit = np.abs(pressure_pa).max() / 0.9
         soundfile.write(
             self.path(".flac"), pressure_pa.T / pa_per_unit, SAMPLE_RATE_HZ, "PCM_24", compression_level=0
         )
         with replacing(self.path(".npz")) as file:
-            np.savez(file, pa_per_unit=pa_per_unit, **vars(labels))
+            np.savez(file, pa_per_unit=pa_per_unit, sources=json.dumps(sources), **vars(labels))
 
     def pressure_pa(self) -> Floats:
         with AudioFile(self.path(".flac")) as audio, np.load(self.path(".npz")) as stored:
             return np.ascontiguousarray(audio.read(WINDOW_SAMPLES).T * float(stored["pa_per_unit"]))
+
+    def sources(self) -> list[Shares]:
+        with np.load(self.path(".npz")) as stored:
+            return list(json.loads(str(stored["sources"])))
 
     def labels(self) -> Labels:
         with np.load(self.path(".npz")) as stored:

@@ -1,14 +1,13 @@
-"""Power in ISO 532-1's third octaves and in 1-Bark channels, 400 times a second.
+"""Power in ISO 532-1's third octaves and in 1-Bark channels, 300 times a second.
 
-One STFT serves everything from 2 kHz up. Below that its bins are too wide, so its lowest bins are turned
-back into a 6 kHz signal. That is decimated in stages, and each stage's frames are multiplied by the complex
+One STFT serves everything from 1.6 kHz up. Below that its bins are too wide, so its lowest bins are turned
+back into a 5.4 kHz signal. That is decimated in stages, and each stage's frames are multiplied by the complex
 impulse responses of its bands.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from dinwatch.core.hearing.core_loudness import LOW_BAND_COUNT
@@ -16,13 +15,13 @@ from dinwatch.core.hearing.curves import HZ_TO_BARK, LOWER_SLOPE_DB_PER_BARK
 from dinwatch.core.hearing.iso532_tables import THIRD_OCTAVE_HZ
 from dinwatch.core.units import SAMPLE_RATE_HZ, WINDOW_S, WINDOW_SAMPLES, Floats
 
-FRAME_RATE_HZ = 400
+FRAME_RATE_HZ = 300
 LOW_FRAME_RATE_HZ = 100  # for the bands up to 250 Hz, which change slowly
 FRAME_COUNT = FRAME_RATE_HZ * WINDOW_S
 CHANNEL_BARK = np.arange(1.0, 24.0)
 
 _HOP = SAMPLE_RATE_HZ // FRAME_RATE_HZ
-_CHUNK_FRAMES = 400  # small enough to stay in the processor's cache
+_CHUNK_FRAMES = 300  # small enough to stay in the processor's cache
 _UPPER_SLOPE_DB_PER_BARK = 17  # that of a moderate level; the network corrects for others
 _THIRD_OCTAVE_Q = 4.4277  # of the 3rd-order Butterworth band-passes in ISO 532-1, Table A.2
 _PASS_BAND = 0.35  # of a decimated signal's sample rate
@@ -63,7 +62,8 @@ def _without_denormals(matrix: Floats) -> Floats:
 
 
 class _Stft:
-    bands, channels, low_rate_hz = range(19, 28), range(12, 23), 6000
+    # The four highest channels are near enough to the four highest third octaves to use those.
+    bands, channels, low_rate_hz = range(18, 28), range(11, 19), 5400
 
     def __init__(self) -> None:
         self._window = np.tile(_vorbis_window(2 * _HOP), _CHUNK_FRAMES).astype(np.float32)
@@ -78,19 +78,24 @@ class _Stft:
 
     def __call__(self, pressure_pa: Floats) -> tuple[Floats, Floats]:
         """Power as (band then channel, frame), and the signal at the low rate."""
-        padded = np.empty(_HOP + WINDOW_SAMPLES, np.float32)
-        padded[:_HOP] = padded[_HOP + len(pressure_pa) :] = 0
-        padded[_HOP : _HOP + len(pressure_pa)] = pressure_pa
+        if len(pressure_pa) < WINDOW_SAMPLES:
+            pressure_pa = np.pad(pressure_pa, (0, WINDOW_SAMPLES - len(pressure_pa)))
+        frames = np.zeros(len(self._window), np.float32)
         power = np.empty((FRAME_COUNT // 2, 2, self._weights.shape[1]), np.float32)
         low = np.empty((2, FRAME_COUNT // 2, len(self._to_low)), np.float32)
         # Even frames lie end to end, and so do odd ones, so neither needs gathering.
         for first in range(0, FRAME_COUNT // 2, _CHUNK_FRAMES):
             chunk = slice(first, first + _CHUNK_FRAMES)
             for parity in (0, 1):
-                start = (2 * first + parity) * _HOP
-                frames = (padded[start : start + len(self._window)] * self._window).reshape(-1, 2 * _HOP)
+                start = (2 * first + parity - 1) * _HOP
+                early = max(0, -start)  # the very first frame begins before the sound
+                np.multiply(
+                    pressure_pa[start + early : start + len(frames)], self._window[early:], out=frames[early:]
+                )
                 # Only the "ortho" scaling keeps numpy's FFT in single precision.
-                parts = np.ascontiguousarray(np.fft.rfft(frames, norm="ortho"), np.complex64).view(np.float32)
+                parts = np.ascontiguousarray(
+                    np.fft.rfft(frames.reshape(-1, 2 * _HOP), norm="ortho"), np.complex64
+                ).view(np.float32)
                 np.matmul(parts[:, : len(self._to_low)], self._to_low, out=low[parity, chunk])
                 parts *= parts
                 np.matmul(parts[:, : len(self._weights)], self._weights, out=power[chunk, parity])
@@ -147,7 +152,7 @@ class _Stage:
         length, count = len(self._taps), len(signal) // self._hop
         padded = np.zeros(len(signal) + length, np.float32)
         padded[self._past : self._past + len(signal)] = signal
-        frames = as_strided(padded, (count, length), (self._hop * padded.itemsize, padded.itemsize))
+        frames = np.ndarray((count, length), np.float32, padded, strides=(4 * self._hop, 4))
         parts = np.empty((count, self._taps.shape[1]), np.float32)
         for first in range(0, count, 2 * _CHUNK_FRAMES):
             chunk = slice(first, first + 2 * _CHUNK_FRAMES)
@@ -158,9 +163,9 @@ class _Stage:
 
 
 _STFT = _Stft()
-_UPPER = _Stage(6000, FRAME_RATE_HZ, range(14, 19), range(5, 12), past_s=0.012, future_s=0.005)
-_MIDDLE = _Stage(2000, FRAME_RATE_HZ, range(11, 14), range(5), past_s=0.024, future_s=0.010)
-_LOWEST = _Stage(1000, LOW_FRAME_RATE_HZ, range(LOW_BAND_COUNT), range(0), past_s=0.15, future_s=0.010)
+_UPPER = _Stage(5400, FRAME_RATE_HZ, range(14, 18), range(5, 11), past_s=0.012, future_s=0.005)
+_MIDDLE = _Stage(1800, FRAME_RATE_HZ, range(11, 14), range(5), past_s=0.024, future_s=0.010)
+_LOWEST = _Stage(900, LOW_FRAME_RATE_HZ, range(LOW_BAND_COUNT), range(0), past_s=0.12, future_s=0.010)
 _BY_3, _BY_2 = _Decimator(3), _Decimator(2)
 _SKIRTS = _without_denormals(np.concatenate([_MIDDLE.skirts, _UPPER.skirts])[:, LOW_BAND_COUNT:])
 _LOW_SKIRTS = _without_denormals(_LOWEST.skirts[:, LOW_BAND_COUNT:])
@@ -168,10 +173,10 @@ _LOW_SKIRTS = _without_denormals(_LOWEST.skirts[:, LOW_BAND_COUNT:])
 
 def band_powers(pressure_pa: Floats) -> BandPowers:
     """One channel of up to 8 s, taken to be silent before and after."""
-    top, at_6_khz = _STFT(pressure_pa)
-    at_2_khz = _BY_3(at_6_khz)
-    upper, middle, low = _UPPER(at_6_khz), _MIDDLE(at_2_khz), _LOWEST(_BY_2(at_2_khz))
-    bands = np.concatenate([middle[:3], upper[:5], top[:9]])
+    top, at_5400_hz = _STFT(pressure_pa)
+    at_1800_hz = _BY_3(at_5400_hz)
+    upper, middle, low = _UPPER(at_5400_hz), _MIDDLE(at_1800_hz), _LOWEST(_BY_2(at_1800_hz))
+    bands = np.concatenate([middle[:3], upper[:4], top[:10]])
     low += _LOW_SKIRTS @ bands[:, :: FRAME_RATE_HZ // LOW_FRAME_RATE_HZ].copy()
     bands[: len(_SKIRTS)] += _SKIRTS @ bands
-    return BandPowers(low, bands, np.concatenate([middle[3:], upper[5:], top[9:]]))
+    return BandPowers(low, bands, np.concatenate([middle[3:], upper[4:], top[10:], top[6:10]]))

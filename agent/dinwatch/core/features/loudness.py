@@ -11,9 +11,9 @@ from dinwatch.core.hearing.formulas import LOUDNESS_SMOOTHING, sharpness_weight
 from dinwatch.core.hearing.iso532_tables import BAND_TOP_BARK, THIRD_OCTAVE_HZ
 from dinwatch.core.units import Floats
 
-ESTIMATE_RATE_HZ = 200
-ESTIMATE_START_S = 0.005  # the moment of the standard's trace that the first estimate stands for
-STEPS_PER_BLOCK = 4
+ESTIMATE_RATE_HZ = FRAME_RATE_HZ // 2
+ESTIMATE_START_S = 0.0065  # the moment of the standard's trace that the first estimate stands for
+STEPS_PER_BLOCK = 3
 BLOCK_COUNT = FRAME_COUNT * ESTIMATE_RATE_HZ // FRAME_RATE_HZ // STEPS_PER_BLOCK
 CUE_COUNT = 20 + 20 + 2 * STEPS_PER_BLOCK + 2
 
@@ -63,14 +63,14 @@ def _loudness_smoother(block: int) -> _Smoother:
 
 _SMOOTH_LOW = _band_smoother(slice(0, LOW_BAND_COUNT), LOW_FRAME_RATE_HZ, 20)
 _SMOOTH_MIDDLE = _band_smoother(slice(LOW_BAND_COUNT, _SMOOTHED_BANDS), FRAME_RATE_HZ, 8)
-_SMOOTH_LOUDNESS = _loudness_smoother(100)
+_SMOOTH_LOUDNESS = _loudness_smoother(75)
 
 
 def _core(powers: BandPowers) -> Floats:
     low = merge_low_bands(_SMOOTH_LOW(powers.low_third_octaves))
     middle, upper = np.split(powers.third_octaves, [_SMOOTHED_BANDS - LOW_BAND_COUNT])
     parts = [np.repeat(low, FRAME_RATE_HZ // LOW_FRAME_RATE_HZ, axis=1), _SMOOTH_MIDDLE(middle), upper]
-    return core_loudness(np.concatenate(parts, dtype=np.float32))
+    return core_loudness(np.concatenate(parts))
 
 
 def _decayed(core: Floats) -> Floats:

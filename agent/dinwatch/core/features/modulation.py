@@ -1,11 +1,10 @@
 """Quick estimates of roughness and fluctuation strength, and the cues from which a network corrects them.
 
-The published models are applied to 23 envelopes at 400 Hz, in place of 47 at the audio rate. What they
+The published models are applied to 23 envelopes at 300 Hz, in place of 47 at the audio rate. What they
 most lack is the threshold of hearing, which the models apply to each spectral line.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from dinwatch.core.features.filter_bank import CHANNEL_BARK, FRAME_RATE_HZ
 from dinwatch.core.features.pooling import pooled
@@ -34,7 +33,7 @@ def _roughness_matrices() -> tuple[Floats, Floats]:
     window = modulation.roughness_window(length) / length
     weight = curves.roughness_modulation_weight(12, np.fft.rfftfreq(length, 1 / FRAME_RATE_HZ))
     filtered = np.fft.irfft(np.fft.rfft(np.diag(window)) * weight) * np.sqrt(length)
-    return _main_components(filtered, 56).astype(np.float32), window.astype(np.float32)
+    return _main_components(filtered, 48).astype(np.float32), window.astype(np.float32)
 
 
 def _fluctuation_matrices() -> tuple[Floats, Floats]:
@@ -48,7 +47,7 @@ def _fluctuation_matrices() -> tuple[Floats, Floats]:
         response = response / (low**2 + 2 * damping * low + 1)
     centred = np.diag(window) - window[:, None] / length
     filtered = np.fft.irfft(np.fft.rfft(centred, 4 * length) * response)[:, :length] / np.sqrt(length)
-    return _main_components(filtered, 72).astype(np.float32), (window / length).astype(np.float32)
+    return _main_components(filtered, 64).astype(np.float32), (window / length).astype(np.float32)
 
 
 def _line_threshold_db(frame_s: float, ear_db: curves.Curve) -> Floats:
@@ -72,8 +71,8 @@ _SLOWEST_ROUGH_COMPONENTS = 12
 
 def _framed(rows: Floats, length: int, count: int) -> Floats:
     hop = (rows.shape[1] - length) // (count - 1)
-    return as_strided(
-        rows, (len(rows), count, length), (rows.strides[0], hop * rows.itemsize, rows.itemsize)
+    return np.ndarray(
+        (len(rows), count, length), np.float32, rows, strides=(rows.strides[0], 4 * hop, 4)
     ).copy()
 
 

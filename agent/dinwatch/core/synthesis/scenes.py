@@ -45,10 +45,13 @@ def passing(
     return heard
 
 
+def random_traffic(rng: Generator) -> list[str]:
+    return [str(kind) for kind in rng.choice(TRAFFIC, rng.integers(1, 4), p=_TRAFFIC_SHARES)]
+
+
 def street(rng: Generator, length: int, traffic: Sequence[str] | None = None) -> Floats:
     """The named members of TRAFFIC, or a random few, passing over the hum of a distant city."""
-    if traffic is None:
-        traffic = [str(kind) for kind in rng.choice(TRAFFIC, rng.integers(1, 4), p=_TRAFFIC_SHARES)]
+    traffic = random_traffic(rng) if traffic is None else traffic
     hum = np.stack([make.noise(rng, length, [20, 60, 1000, 24_000], [0, 8, -16, -70]) for _ in range(2)])
     scene = make.at_level(hum, rng.uniform(40, 55))
     for kind in traffic:
