@@ -3,7 +3,7 @@ SHARED ?= ../shared
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-TEST_PACKAGES := jackd2 libasound2-plugins libportaudio2 mosquitto openssl pulseaudio pulseaudio-utils systemd
+TEST_PACKAGES := chromium jackd2 libasound2-plugins libportaudio2 mosquitto openssl pulseaudio pulseaudio-utils systemd
 # Two-channel and cabin recordings that the shipped model never sees
 HELD_OUT := 'soundscapy/*' 'eigenscape/stimulus[78].mp3' blanket/city.ogg blanket/train.ogg \
 	'cdda/engine_working_internal*'
@@ -32,6 +32,7 @@ model: .venv/has-all
 	$(BIN)/dinwatch train build/dataset --out build/trained --epochs 50 --ratings $(RATINGS) \
 		--ratings-credit "$(RATINGS_CREDIT)"
 	$(BIN)/dinwatch convert build/trained --out agent/dinwatch/models/default.tflite --name default
+	cp build/trained/training.json build/trained/*.keras convert/dinwatch_convert/training/shipped/
 
 accuracy: .venv/has-all
 	$(BIN)/dinwatch evaluate $(SHARED)/data/recordings/evaluate --cache build/exact --plot docs/accuracy.png \

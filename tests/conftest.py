@@ -55,3 +55,11 @@ def three_windows(tmp_path):
 @pytest.fixture(scope="session")
 def model():
     return Model()
+
+
+@pytest.fixture
+def browse():
+    from tests.rig.browser import chromium
+
+    with chromium() as new_page:
+        yield new_page

@@ -24,6 +24,7 @@ COMMANDS = {
     "status": (None, "ask the running daemon how it is"),
     "export": (None, "print stored readings"),
     "resend": (None, "send a period's stored readings again"),
+    "record": (None, "save clips of sound for a listening test"),
     "benchmark": (None, "measure the real-time margin on this machine"),
     "analyze": (None, "run the node's pipeline on audio files"),
     "psychoacoustics": ("convert", "compute the same quantities exactly"),
@@ -31,6 +32,10 @@ COMMANDS = {
     "train": ("convert", "train the network and fit the 0-10 scale"),
     "convert": ("convert", "quantise a trained network to an int8 .tflite file"),
     "evaluate": ("convert", "measure a model against the exact metrics"),
+    "stimuli": ("convert", "choose clips that cover a corpus"),
+    "listen": ("convert", "run a listening test in the browser"),
+    "ratings": ("convert", "screen listeners' ratings and average them"),
+    "adapt": ("convert", "adapt the model to your own listeners"),
 }
 
 

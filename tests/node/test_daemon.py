@@ -36,9 +36,9 @@ def test_the_published_schemas_are_todays():
         "run: make schemas"
     )
     fields = schema("reading")["properties"]
-    assert (
-        tuple(name for name, field in fields.items() if field.get("x-origin") == "predicted")
-        == PREDICTED_FIELDS
+    assert tuple(name for name, field in fields.items() if field.get("x-origin") == "predicted") == (
+        *PREDICTED_FIELDS,
+        "relative_annoyance",
     )
 
 

@@ -2,10 +2,12 @@ import json
 import signal
 import subprocess
 
+import msgspec
 import yaml
 
 from dinwatch.core.config import load_config
-from dinwatch.core.reading import Reading
+from dinwatch.core.reading import PREDICTED_FIELDS, Reading, utc_time
+from dinwatch.delivery.outbox import Message
 from tests.rig.common import DINWATCH, dinwatch
 from tests.rig.sound import FULL_SCALE_DB
 
@@ -35,15 +37,22 @@ def replay(path, **keys):
 
 def fill(store, count, first_start_s=1.8e9):
     """Stores readings of a real one's size."""
-    import msgspec
-
-    from dinwatch.core.reading import utc_time
-    from dinwatch.delivery.outbox import Message
 
     def compose(store_id, seq):
         start_s = first_start_s + 8 * (seq - 1)
         reading = Reading(
-            **dict.fromkeys(Reading.__struct_fields__[:12], 7.1234),
+            **dict.fromkeys(
+                (
+                    *PREDICTED_FIELDS,
+                    "duration_s",
+                    "laeq_db",
+                    "lafmax_db",
+                    "lcpeak_db",
+                    "laf10_db",
+                    "laf90_db",
+                ),
+                7.1234,
+            ),
             **{"laeq_1s_db": [65.4] * 8, "valid": 1, "flags": [], "model": "default-01234567", "schema": 1},
             **{"node": "n1", "site": None, "store_id": store_id, "seq": seq, "start": utc_time(start_s)},
         )

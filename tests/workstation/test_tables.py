@@ -37,7 +37,7 @@ def test_tables_as_people_save_them(tmp_path, content):
         (b"site,rating\na,2,5\n", "line 2: more cells"),
         (b"site,rating\na,nan\n", "line 2: rating is 'nan'"),
         (b"site,rating\na,\n", "line 2: rating is empty"),
-        (b"site,rating,Rating\na,1,2\n", "two columns named rating"),
+        (b"site,rating,Rating\na,1,2\n", "two columns for rating"),
     ],
 )
 def test_unclear_tables_are_refused(tmp_path, content, message):

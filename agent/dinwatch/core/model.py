@@ -74,7 +74,7 @@ class Model:
             )
         self._features = FEATURE_SETS[self.description.features]
         self.version, self.level_range_db = self.description.version, self.description.level_range_db
-        self.shortest_s = self._features.shortest_s
+        self.shortest_s, self.outputs = self._features.shortest_s, frozenset(self.description.outputs)
         self.runtime, interpreter_type = runtime()
         try:
             self._interpreter = interpreter_type(model_content=content, num_threads=1)
@@ -92,7 +92,9 @@ class Model:
                 raise UserError(
                     f"{path}: its input {name!r} is not among the features that it names; convert it again"
                 )
-        if unknown := set(self.description.outputs) - (set(outputs) & set(PREDICTED_FIELDS)):
+        if unknown := set(self.description.outputs) - (
+            set(outputs) & {*PREDICTED_FIELDS, "relative_annoyance"}
+        ):
             raise UserError(f"{path}: it cannot supply a reading's {min(unknown)!r}; convert it again")
         self._inputs = {name: tensor["index"] for name, tensor in inputs.items()}
         self._outputs = {name: outputs[name]["index"] for name in self.description.outputs}

@@ -20,10 +20,12 @@ log = logging.getLogger(__name__)
 
 _NEAR_FLOOR_DB = 10  # closer than this, the microphone's own noise adds over 0.4 dB
 _RANGE_MARGIN_DB = 0.5
+_LOWEST = {"relative_annoyance": -3}
 
 
 class Scorer(Protocol):
     version: str
+    outputs: frozenset[str]
     shortest_s: float
     level_range_db: tuple[float, float]
 
@@ -79,6 +81,8 @@ class Pipeline:
         scores: dict[str, float] = {}
         if used and window.duration_s >= self.scorer.shortest_s:
             scores = self._scores(pressure_pa, fields["laeq_db"], flags)
+        if "relative_annoyance" in self.scorer.outputs:
+            fields["relative_annoyance"] = scores.get("relative_annoyance")
         measurement = Measurement(
             duration_s=round(window.duration_s, 3),
             **{name: scores.get(name) for name in PREDICTED_FIELDS},  # type: ignore[arg-type]
@@ -136,5 +140,8 @@ class Pipeline:
             log.error("the model failed: %s", error)
             flags.add("model_fault")
         else:
-            return {name: float(f"{round(max(value, 0), 4):.5g}") for name, value in scores.items()}
+            return {
+                name: float(f"{round(max(value, _LOWEST.get(name, 0)), 4):.5g}")
+                for name, value in scores.items()
+            }
         return {}

@@ -54,6 +54,10 @@ class Measurement(msgspec.Struct, kw_only=True):
     sharpness_acum: Annotated[Amount, _predicted("DIN 45692, likewise")]
     roughness_asper: Annotated[Amount, _predicted("Daniel and Weber's, likewise")]
     fluctuation_vacil: Annotated[Amount, _predicted("Osses, García and Kohlrausch's, likewise")]
+    relative_annoyance: Annotated[
+        Annotated[float, Meta(ge=-3, le=3)] | UnsetType | None,
+        _predicted("Only from a model adapted to an anchored test: -3 (much less annoying) to 3 (much more)"),
+    ] = UNSET
     laeq_db: Annotated[float | None, _measured("A-weighted equivalent level, energy mean of the channels")]
     lafmax_db: Annotated[float | None, _measured("Largest A-weighted Fast level of either channel")]
     lcpeak_db: Annotated[float | None, _measured("Largest C-weighted peak of either channel")]

@@ -17,7 +17,7 @@ class DeadlineScorer:
             scorer.shortest_s,
             scorer.level_range_db,
         )
-        self._scorer, self._deadline_s = scorer, deadline_s
+        self._scorer, self._deadline_s, self.outputs = scorer, deadline_s, scorer.outputs
         self._jobs: queue.SimpleQueue[tuple[Floats, queue.SimpleQueue[dict[str, float] | Exception]]] = (
             queue.SimpleQueue()
         )

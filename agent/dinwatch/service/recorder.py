@@ -22,11 +22,13 @@ log = logging.getLogger(__name__)
 _HARMLESS_TO_DRIFT: set[Flag] = {"model_fault", "model_skipped", "out_of_range", "replay"}
 
 
+def response_corrections(config: Config) -> list[ResponseCorrection]:
+    return [ResponseCorrection(*read_response(path)) for path in config.calibration.response_file or []]
+
+
 def make_pipeline(config: Config, scorer: Scorer) -> Pipeline:
     """Its `full_scale_db` is still to be set, for the inputs that the device turns out to have."""
-    corrections = [
-        ResponseCorrection(*read_response(path)) for path in config.calibration.response_file or []
-    ]
+    corrections = response_corrections(config)
     return Pipeline(scorer, [], config.calibration.noise_floor_db, corrections, config.levels.third_octaves)
 
 

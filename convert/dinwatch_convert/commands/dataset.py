@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="recordings to leave unused, with their groups, such as 'cabin/*'; may be repeated",
     )
-    parser.add_argument("--seed", type=arguments.whole_number(0, 2**31), default=0, metavar="N")
+    arguments.add_seed(parser)
     arguments.add_jobs(parser)
 
 

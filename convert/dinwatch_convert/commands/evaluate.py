@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from dinwatch_convert.dataset.corpus import find_recordings, matching
-    from dinwatch_convert.training import accuracy, rating_scale, report
+    from dinwatch_convert.markdown import markdown
+    from dinwatch_convert.training import accuracy, plot, rating_scale
 
     if not (options.recordings or options.ratings):
         raise UserError("name a folder of recordings, or --ratings, or both")
@@ -56,6 +57,6 @@ def run(options: argparse.Namespace) -> int:
         trials = accuracy.run_trials(chosen, options.levels_db, options.model, options.cache, options.jobs)
         tables |= accuracy.summarise(trials)
         if options.plot:
-            report.plot(trials, options.plot)
-    print(json.dumps(tables, indent=1) if options.format == "json" else report.markdown(tables))
+            plot.plot(trials, options.plot)
+    print(json.dumps(tables, indent=1) if options.format == "json" else markdown(tables))
     return 0

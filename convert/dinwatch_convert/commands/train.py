@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ratings-credit", metavar="TEXT", help="whose ratings they are; goes into the model file"
     )
     parser.add_argument("--epochs", type=arguments.whole_number(1, 10_000), default=40, metavar="N")
-    parser.add_argument("--seed", type=arguments.whole_number(0, 2**31), default=0, metavar="N")
+    arguments.add_seed(parser)
     arguments.add_jobs(parser)
 
 

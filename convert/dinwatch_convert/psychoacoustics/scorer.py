@@ -1,18 +1,19 @@
 """The exact metrics in the place of a model, so that the node's pipeline can run with either."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 import numpy as np
 
 from dinwatch.core.hearing.core_loudness import SoundField
 from dinwatch.core.units import SAMPLE_RATE_HZ, Floats
 from dinwatch.core.windows import SHORTEST_S
-from dinwatch_convert.psychoacoustics.annoyance import metrics
+from dinwatch_convert.psychoacoustics.annoyance import Metrics, metrics
 
 
 class ExactScorer:
     version = "exact"
+    outputs = frozenset(field.name for field in fields(Metrics))
     shortest_s = SHORTEST_S
     level_range_db = (-math.inf, 120.0)  # where ISO 532-1's Table A.3 ends
 

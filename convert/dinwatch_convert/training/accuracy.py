@@ -20,17 +20,19 @@ from dinwatch.core.synthesis.primitives import at_level
 from dinwatch.core.units import Floats, level_db
 from dinwatch.core.windows import Window, file_windows
 from dinwatch_convert.dataset.corpus import Recording
+from dinwatch_convert.markdown import Table
 from dinwatch_convert.parallel import parallel_map
 from dinwatch_convert.psychoacoustics.scorer import ExactScorer
 
 log = logging.getLogger(__name__)
 
-Table = list[dict[str, Any]]
 
 FIELDS = PREDICTED_FIELDS[1:]  # the 0-10 rating has no exact value
 _PA = "psychoacoustic_annoyance"
 _PA_LIMIT = 100  # the range of the paper whose absolute error is the yardstick
 _PASCALS_FULL_SCALE_DB = float(level_db(0.5))  # at which a sample of 1 is 1 Pa
+# Added to the size of values that are often near 0; a rating counts against its whole scale, roughly.
+_FLOORS = {"roughness_asper": 0.3, "fluctuation_vacil": 0.5, "annoyance": 5, "relative_annoyance": 6}
 _WORST_COUNT = 8
 _model = functools.cache(Model)
 
@@ -46,10 +48,8 @@ class Trial:
 
 
 def relative_error(name: str, predicted: Any, exact: Any) -> Any:
-    """For arrays or tensors. Roughness and fluctuation are often 0, so a floor is added to their size."""
-    return abs(predicted - exact) / (
-        exact + {"roughness_asper": 0.3, "fluctuation_vacil": 0.5}.get(name, 0.01)
-    )
+    """For arrays or tensors."""
+    return abs(predicted - exact) / (exact + _FLOORS.get(name, 0.01))
 
 
 def run_trials(

@@ -1,6 +1,6 @@
 """A data set's clips as arrays for training: the node's features, and the labels on the same grid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,22 +14,26 @@ _ESTIMATE_TIMES_S = loudness.ESTIMATE_START_S + np.arange(0, WINDOW_S, 1 / loudn
 
 
 class Examples(NamedTuple):
-    """The first axis of every array runs over the audio channels of all clips."""
+    """Arrays whose first axis runs over the examples."""
 
     features: dict[str, Floats]
-    traces: dict[str, Floats]
+    goals: dict[str, Floats]
 
     def take(self, rows: np.ndarray | slice) -> "Examples":
         return Examples(*({name: array[rows] for name, array in part.items()} for part in self))
 
     @property
     def size(self) -> int:
-        return len(self.features["missing_s"])
+        return len(next(iter(self.features.values())))
+
+    def batches(self, size: int) -> Iterator["Examples"]:
+        return (self.take(slice(first, first + size)) for first in range(0, self.size, size))
 
 
-def load_examples(clips: Sequence[Clip], jobs: int) -> Examples:
+def load_examples(clips: Sequence[Clip], kinds: list[str], jobs: int) -> Examples:
+    """An example for each audio channel."""
     examples = Examples({}, {})
-    for index, channels in enumerate(parallel_map(_channels, [(c,) for c in clips], jobs, "features")):
+    for index, channels in enumerate(parallel_map(_channels, [(c, kinds) for c in clips], jobs, "features")):
         for row, channel in enumerate(channels, start=2 * index):
             for part, arrays in zip(examples, channel, strict=True):
                 for name, array in arrays.items():
@@ -39,8 +43,8 @@ def load_examples(clips: Sequence[Clip], jobs: int) -> Examples:
     return examples
 
 
-def _channels(clip: Clip) -> list[Examples]:
-    labels = clip.labels()
+def _channels(clip: Clip, kinds: list[str]) -> list[Examples]:
+    labels, sources = clip.labels(), clip.sources()
     return [
         Examples(
             auditory.features(pressure_pa),
@@ -49,6 +53,7 @@ def _channels(clip: Clip) -> list[Examples]:
                 "sharpness_acum": _at_estimate_times(labels.sharpness_acum[channel]),
                 "roughness_asper": _whole_barks(labels.channel_asper[channel]),
                 "fluctuation_vacil": _whole_barks(labels.channel_vacil[channel]),
+                "kinds": np.sqrt([sources[channel].get(kind, 0) for kind in kinds]),
             },
         )
         for channel, pressure_pa in enumerate(clip.pressure_pa())

@@ -81,6 +81,14 @@ def _exceeded(trace: Any, missing_steps: Any) -> Any:
     return tf.reduce_sum(largest * tf.nn.relu(1 - tf.abs(ranks - middle)), axis=1)
 
 
+def window_values(network: keras.Model, features: Tensors) -> dict[str, Any]:
+    """The predicted metrics and LAeq of each window, whose two channels are consecutive rows."""
+    channels = summaries(traces(network, features), features["missing_s"])
+    channels["laeq_db"] = tf.exp(features["laeq_db"] * (np.log(10) / 10))
+    values = {name: tf.reduce_mean(tf.reshape(value, (-1, 2)), axis=1) for name, value in channels.items()}
+    return values | {"laeq_db": 10 / np.log(10) * tf.math.log(values["laeq_db"])}
+
+
 def summaries(over_time: Tensors, missing_s: Any) -> dict[str, Any]:
     """Each channel's values exceeded 5 % of the time, and the annoyance that follows from them."""
     values = {name: _exceeded(totals(over_time[name]), missing_s / step_s) for name, step_s in STEP_S.items()}

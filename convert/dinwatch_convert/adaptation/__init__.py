@@ -1,0 +1,1 @@
+"""Adapting the rating to a jury, while the physical outputs stay as they are."""

@@ -1,0 +1,1 @@
+"""Listening tests: choosing stimuli, asking listeners, and screening their ratings."""
