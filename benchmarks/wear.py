@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 
 from benchmarks.figure import Figure, street_pa
+from dinwatch.capture.opening import open_source
 from dinwatch.capture.source import Captured
 from dinwatch.core.model import Model
 from dinwatch.core.synthesis.primitives import gain
@@ -17,11 +18,14 @@ from dinwatch.core.units import WINDOW_S
 from dinwatch.core.windows import Window
 from dinwatch.delivery.courier import Courier
 from dinwatch.delivery.parcels import Dispatch
+from dinwatch.delivery.store import open_store
 from dinwatch.service.clock import SystemClock
 from dinwatch.service.health import HealthReporter
 from dinwatch.service.parts import Parts
+from dinwatch.service.preflight import vet
 from dinwatch.service.recorder import Recorder
-from dinwatch.service.wiring import open_source, open_store
+from dinwatch.service.updater import Updater
+from dinwatch.updates.ledger import Ledger
 from tests.rig import sound
 from tests.rig.common import wait_until
 from tests.rig.mosquitto import Mosquitto
@@ -56,8 +60,11 @@ def _day(folder: Path, low_traffic: bool) -> tuple[float, float, float]:
             Dispatch(store, low_traffic, lambda: now_s[0]),
         )
         courier = Courier(config, dispatch)
+        updater = Updater(Ledger(folder / "config.yaml"), vet, recorder, store, dispatch, courier)
         health = HealthReporter(
-            Parts(config, open_source(config.audio), model, clock, recorder, store, dispatch, courier)
+            Parts(
+                config, open_source(config.audio), model, clock, recorder, store, dispatch, courier, updater
+            )
         )
         courier.start()
         wait_until(lambda: seen.messages)
@@ -66,7 +73,7 @@ def _day(folder: Path, low_traffic: bool) -> tuple[float, float, float]:
             now_s[0] = index * WINDOW_S
             samples = np.roll(streets[index % 16], rng.integers(48_000), axis=1) * gain(rng.normal(0, 5))
             recorder.record(Captured(Window(samples, now_s[0]), now_s[0] + rng.random() / 100, [1, 2]))
-            if now_s[0] % health.interval_s < WINDOW_S:
+            if now_s[0] % config.health_interval_s < WINDOW_S:
                 courier.post_health(msgspec.json.encode(health.report()))
             courier.wake()
             time.sleep(0.005)

@@ -36,6 +36,7 @@ COMMANDS = {
     "listen": ("convert", "run a listening test in the browser"),
     "ratings": ("convert", "screen listeners' ratings and average them"),
     "adapt": ("convert", "adapt the model to your own listeners"),
+    "fleet": ("deploy", "render, install, update and watch the nodes of one YAML file"),
 }
 
 
@@ -58,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         module.add_arguments(parser)
-        return int(module.run(parser.parse_intermixed_args(arguments[1:])))
+        return int(module.run(parser.parse_args(arguments[1:])))
     except ModuleNotFoundError as error:
         if extra is None:
             raise

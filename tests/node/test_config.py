@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dinwatch.core.config import Config, load_config
+from dinwatch.core.config import Config
 from dinwatch.core.errors import UserError
-from dinwatch.core.yaml_file import _all_keys
+from dinwatch.core.yaml_file import all_keys
+from dinwatch.updates.ledger import running_config
 from tests.rig.common import ROOT
 
 BASE = "node:\n  id: n1\nmqtt:\n  url: mqtt://broker.example\n"
@@ -14,13 +15,13 @@ BASE = "node:\n  id: n1\nmqtt:\n  url: mqtt://broker.example\n"
 
 def load(tmp_path, text):
     (tmp_path / "c.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load_config(tmp_path / "c.yaml")
+    return running_config(tmp_path / "c.yaml")
 
 
 def test_the_example_loads_and_the_manual_names_every_key():
-    assert load_config(ROOT / "config.yaml").node.id == "main-street-01"
+    assert running_config(ROOT / "config.yaml").node.id == "main-street-01"
     manual = (ROOT / "docs" / "configuration.md").read_text()
-    keys = _all_keys(Config)
+    keys = all_keys(Config)
     assert [
         k for k in keys if f"`{k}`" not in manual and not any(other.startswith(f"{k}.") for other in keys)
     ] == []
@@ -86,7 +87,7 @@ def test_files_saved_on_windows_and_relative_paths(tmp_path, encoding):
     assert (config.audio.file, config.audio.realtime) == (tmp_path / "a.wav", False)
 
 
-@given(st.sampled_from(_all_keys(Config)), st.text("[]{}:,&*!~|>'\"ab1. -\n", max_size=12))
+@given(st.sampled_from(all_keys(Config)), st.text("[]{}:,&*!~|>'\"ab1. -\n", max_size=12))
 def test_no_value_gives_anything_but_a_configuration_or_a_message(tmp_path_factory, key, value):
     sections = {"node": "{id: a}", "mqtt": "{url: 'mqtt://a'}"}
     first, *rest = key.split(".")

@@ -20,11 +20,11 @@ from dinwatch.delivery.database import State
 from dinwatch.delivery.store import Store
 from dinwatch.service import daemon as daemon_module
 from dinwatch.service.drift import DriftWatch
+from dinwatch.service.lifecycle import run_daemon
 from dinwatch.service.recorder import Recorder
-from dinwatch.service.wiring import run_daemon
 from tests.rig import sound
 from tests.rig.common import ROOT, lacking, rows, wait_until
-from tests.rig.node import make_config, replay
+from tests.rig.node import make_config, replay, write_config
 
 
 def schema(name):
@@ -219,7 +219,8 @@ def test_the_watchdog_starves_when_delivery_is_stuck(tmp_path, three_windows, no
     monkeypatch.setattr(Courier, "_connect", lambda _: stopping.wait() and 1 / 0)
     monkeypatch.setattr(daemon_module, "_STALLED_S", 2)
     thread = threading.Thread(
-        target=run_daemon, args=(make_config(tmp_path, audio={"file": three_windows}), stopping)
+        target=run_daemon,
+        args=(write_config(tmp_path, "mqtt://127.0.0.1:1", audio={"file": three_windows}), stopping),
     )
     thread.start()
     try:

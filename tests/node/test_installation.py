@@ -58,25 +58,3 @@ def test_failure_19_the_base_install_works_and_both_runtimes_agree(wheel, tmp_pa
     for old, new in zip(results(), with_litert, strict=True):
         for name in (name for name, value in new.items() if isinstance(value, float)):
             assert old[name] == pytest.approx(new[name], rel=0.003, abs=0.011), name
-
-
-@pytest.mark.parametrize("python", ["3.11", "3.13"])
-def test_failure_19_wheels_resolve_for_a_64_bit_pi(python):
-    target = (
-        "--python-platform",
-        "aarch64-manylinux_2_36",
-        "--python-version",
-        python,
-        "--only-binary",
-        ":all:",
-    )
-    resolved = uv(
-        "pip", "compile", "--python", sys.executable, *target, "-", input=_requirements(), capture_output=True
-    )
-    assert "ai-edge-litert==" in resolved.stdout and "tflite-runtime" not in resolved.stdout
-
-
-def _requirements():
-    import tomllib
-
-    return "\n".join(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])

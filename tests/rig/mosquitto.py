@@ -74,13 +74,14 @@ class Mosquitto:
 
 
 class Subscriber:
-    def __init__(self, port, topic="#", session=None):
+    def __init__(self, port, topic="#", session=None, prepare=lambda client: None):
         self.messages, ready = [], threading.Event()
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2, session or "", clean_session=not session)
         self.client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
         self.client.on_subscribe = lambda *_: ready.set()
         self.client.on_message = lambda _client, _data, message: self.messages.append(message)
         self.client.reconnect_delay_set(0.05, 0.05)
+        prepare(self.client)
         self.client.connect("127.0.0.1", port)
         self.client.loop_start()
         assert ready.wait(10)

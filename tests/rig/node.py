@@ -5,9 +5,9 @@ import subprocess
 import msgspec
 import yaml
 
-from dinwatch.core.config import load_config
 from dinwatch.core.reading import PREDICTED_FIELDS, Reading, utc_time
 from dinwatch.delivery.outbox import Message
+from dinwatch.updates.ledger import running_config
 from tests.rig.common import DINWATCH, dinwatch
 from tests.rig.sound import FULL_SCALE_DB
 
@@ -28,7 +28,7 @@ def write_config(folder, url, **sections):
 
 
 def make_config(folder, url="mqtt://127.0.0.1:1", **sections):
-    return load_config(write_config(folder, url, **sections))
+    return running_config(write_config(folder, url, **sections))
 
 
 def replay(path, **keys):

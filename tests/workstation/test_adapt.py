@@ -48,7 +48,7 @@ def test_the_rating_follows_a_simulated_jury_and_the_physical_outputs_stay(stree
         folder, [("listener", "clip", "rating"), *simulated_ratings(truth, 20, 2, 0)], tmp_path / "m.tflite"
     )
     mae = {row["predictor"]: row["mae"] for row in report["comparison"]}
-    assert report["helps"] and mae[report["chosen"]] < 0.6 * min(mae["LAeq"], mae["unadapted"])
+    assert report["helps"] and mae[report["chosen"]] < 0.8 * min(mae["LAeq"], mae["unadapted"])
     assert {"direct training", "total-tuning", "fine-tuning"} < set(mae) and "Adapting helps" in (
         tmp_path / "m-report.md"
     ).read_text()

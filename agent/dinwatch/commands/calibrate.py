@@ -11,8 +11,8 @@ import argparse
 import logging
 import time
 
-from dinwatch.commands.options import add_config
 from dinwatch.core import arguments
+from dinwatch.core.node_options import add_config
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from dinwatch.core.config import load_config
     from dinwatch.core.errors import UserError
     from dinwatch.core.reading import utc_time
     from dinwatch.service.calibrating import calibrate
     from dinwatch.service.calibrations import Calibrations, Entry
+    from dinwatch.updates.ledger import running_config
 
-    config = load_config(options.config)
+    config = running_config(options.config)
     calibrations = Calibrations(config)
     if options.forget:
         if config.calibration.full_scale_db is None:

@@ -8,8 +8,8 @@ example:
 
 import argparse
 
-from dinwatch.commands.options import add_config
 from dinwatch.core.errors import UserError
+from dinwatch.core.node_options import add_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from dinwatch.core.config import load_config
     from dinwatch.service.preflight import CHECKS, Caution
+    from dinwatch.updates.ledger import running_config
 
-    config = load_config(options.config)
+    config = running_config(options.config)
     print(f"ok    {'configuration':<14}node {config.node.id}")
     status = 0
     for name, check in CHECKS.items():

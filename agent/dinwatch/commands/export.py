@@ -6,7 +6,7 @@ example:
 
 import argparse
 
-from dinwatch.commands.options import add_config, add_period
+from dinwatch.core.node_options import add_config, add_period
 from dinwatch.core.rows import FORMATS, print_rows
 
 
@@ -19,11 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     import msgspec
 
-    from dinwatch.core.config import load_config
     from dinwatch.delivery.archive import stored_payloads
+    from dinwatch.updates.ledger import running_config
 
     payloads = stored_payloads(
-        load_config(options.config).storage.directory, "reading", options.since, options.until
+        running_config(options.config).storage.directory, "reading", options.since, options.until
     )
     print_rows(map(msgspec.json.decode, payloads), options.format)
     return 0

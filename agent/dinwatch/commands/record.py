@@ -9,9 +9,9 @@ example:
 import argparse
 from pathlib import Path
 
-from dinwatch.commands.options import add_config
 from dinwatch.core import arguments
 from dinwatch.core.errors import UserError
+from dinwatch.core.node_options import add_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from dinwatch.core.config import load_config
     from dinwatch.service.recording import record
+    from dinwatch.updates.ledger import running_config
 
     saved = 0
-    for path in record(load_config(options.config), options.out, options.clips, options.every):
+    for path in record(running_config(options.config), options.out, options.clips, options.every):
         print(path, flush=True)
         saved += 1
     if not saved:

@@ -7,8 +7,8 @@ example:
 import argparse
 from contextlib import closing
 
-from dinwatch.commands.options import add_config, add_period
 from dinwatch.core.errors import UserError
+from dinwatch.core.node_options import add_config, add_period
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,14 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from dinwatch.core.config import load_config
     from dinwatch.delivery.archive import outbox_path
     from dinwatch.delivery.database import State
+    from dinwatch.delivery.store import open_store
     from dinwatch.service import control
     from dinwatch.service.directory import owning
-    from dinwatch.service.wiring import open_store
+    from dinwatch.updates.ledger import running_config
 
-    config = load_config(options.config)
+    config = running_config(options.config)
     directory = config.storage.directory
     if (count := control.ask(directory, control.Resend(options.since, options.until), int)) is not None:
         print(f"{count} readings are being sent again")

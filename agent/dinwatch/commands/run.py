@@ -8,10 +8,12 @@ example:
 
 import argparse
 import logging
+import os
 import signal
+import sys
 import threading
 
-from dinwatch.commands.options import add_config
+from dinwatch.core.node_options import add_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +25,12 @@ def run(options: argparse.Namespace) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
 
-    from dinwatch.core.config import load_config
+    from dinwatch.service.lifecycle import run_daemon
     from dinwatch.service.throttle import Throttle
-    from dinwatch.service.wiring import run_daemon
 
     for handler in logging.getLogger().handlers:
         handler.addFilter(Throttle())
-    return run_daemon(load_config(options.config), stopping)
+    if (status := run_daemon(options.config, stopping)) is None and not stopping.is_set():
+        # The same process id, so that systemd, or whatever started the daemon, notices nothing
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    return status or 0

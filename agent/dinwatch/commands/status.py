@@ -6,8 +6,8 @@ example:
 
 import argparse
 
-from dinwatch.commands.options import add_config
 from dinwatch.core.errors import UserError
+from dinwatch.core.node_options import add_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     import msgspec
 
-    from dinwatch.core.config import load_config
     from dinwatch.core.health import Health
     from dinwatch.service import control
+    from dinwatch.updates.ledger import running_config
 
-    directory = load_config(options.config).storage.directory
+    directory = running_config(options.config).storage.directory
     if not (health := control.ask(directory, control.AskHealth(), Health)):
         raise UserError(
             f"no daemon is running on {directory}; start it with `systemctl start dinwatch` or `dinwatch run`"

@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 from dinwatch.core import yaml_file
 from dinwatch.core.arguments import FULL_SCALE_LIMITS_DB
 
+LARGEST_CONFIG_BYTES = 200_000
+
 Switch = Annotated[bool, Meta(description="true or false")]
 Name = Annotated[
     str,
@@ -18,18 +20,22 @@ Name = Annotated[
 _FullScale = Annotated[float, Meta(ge=FULL_SCALE_LIMITS_DB[0], le=FULL_SCALE_LIMITS_DB[1])]
 
 
-class Location(Struct, frozen=True):
+class Section(Struct, frozen=True, omit_defaults=True):
+    """Written out, a section holds only what differs from the defaults."""
+
+
+class Location(Section, frozen=True):
     latitude: Annotated[float, Meta(ge=-90, le=90, description="degrees from -90 to 90, such as 51.539")]
     longitude: Annotated[float, Meta(ge=-180, le=180, description="degrees from -180 to 180, such as -0.143")]
 
 
-class Site(Struct, frozen=True):
+class Site(Section, frozen=True):
     id: Name
     height_m: Annotated[float, Meta(ge=0, le=1000, description="metres, such as 4.5")] | None = None
     mounting: Name | None = None
 
 
-class Node(Struct, frozen=True):
+class Node(Section, frozen=True):
     id: Name
     location: Location | None = None
     timezone: str | None = None
@@ -47,7 +53,7 @@ class Node(Struct, frozen=True):
                 ) from None
 
 
-class Audio(Struct, frozen=True):
+class Audio(Section, frozen=True):
     device: str | None = None
     channels: (
         Annotated[
@@ -73,7 +79,7 @@ class Audio(Struct, frozen=True):
             raise ValueError("channels names one input twice; for one microphone, name it once")
 
 
-class Calibration(Struct, frozen=True):
+class Calibration(Section, frozen=True):
     full_scale_db: Annotated[
         _FullScale | Annotated[list[_FullScale], Meta(min_length=1, max_length=2)] | None,
         Meta(description="dB SPL from 40 to 200, such as 120.0, or one for each channel: [120.0, 119.5]"),
@@ -86,11 +92,11 @@ class Calibration(Struct, frozen=True):
             raise ValueError("response_file takes one file, or one for each channel")
 
 
-class Levels(Struct, frozen=True):
+class Levels(Section, frozen=True):
     third_octaves: Switch = False
 
 
-class Model(Struct, frozen=True):
+class Model(Section, frozen=True):
     file: Path | None = None
 
 
@@ -109,7 +115,7 @@ class Address(NamedTuple):
             return self.host == "localhost"
 
 
-class Mqtt(Struct, frozen=True):
+class Mqtt(Section, frozen=True):
     url: str
     prefix: Annotated[
         str, Meta(pattern=r"\A[\w.-]+(/[\w.-]+)*\Z", max_length=200, description="a topic such as city/noise")
@@ -155,22 +161,33 @@ class Mqtt(Struct, frozen=True):
         raise ValueError("url must look like mqtt://host:1883 or mqtts://host:8883")
 
 
-class Storage(Struct, frozen=True):
+class Storage(Section, frozen=True):
     directory: Path = Path("/var/lib/dinwatch")
     max_megabytes: Annotated[int, Meta(ge=1, le=100_000, description="whole megabytes from 1 to 100000")] = (
         500
     )
 
 
-class Clock(Struct, frozen=True):
+class Clock(Section, frozen=True):
     always_trusted: Switch = False
 
 
-class HealthReports(Struct, frozen=True):
+class HealthReports(Section, frozen=True):
     interval_s: Annotated[float, Meta(ge=1, le=86_400, description="seconds from 1 to 86400")] | None = None
 
 
-class Config(Struct, frozen=True):
+class Updates(Section, frozen=True):
+    public_key: (
+        Annotated[
+            str,
+            Meta(pattern=r"\A[A-Za-z0-9+/]{43}=\Z", description="the key from `dinwatch fleet credentials`"),
+        ]
+        | None
+    ) = None
+    trial_s: Annotated[float, Meta(ge=10, le=86_400, description="seconds from 10 to 86400")] = 300
+
+
+class Config(Section, frozen=True):
     node: Node
     mqtt: Mqtt
     audio: Audio = Audio()
@@ -180,11 +197,17 @@ class Config(Struct, frozen=True):
     storage: Storage = Storage()
     clock: Clock = Clock()
     health: HealthReports = HealthReports()
+    updates: Updates = Updates()
+
+    @property
+    def health_interval_s(self) -> float:
+        return self.health.interval_s or (900 if self.mqtt.low_traffic else 60)
 
     @property
     def topic_root(self) -> str:
         return f"{self.mqtt.prefix}/{self.node.id}"
 
 
-def load_config(path: Path) -> Config:
-    return yaml_file.load(path, Config)
+def parse_config(text: bytes, name: str, folder: Path) -> Config:
+    """Relative paths are taken from `folder`."""
+    return yaml_file.build(yaml_file.compose(text, name), Config, folder)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 MicrophoneState = Literal["starting", "running", "missing", "hung", "file"]
+UpdateState = Literal["none", "fetching", "trial", "applied", "rejected", "rolled_back"]
 Fault = Literal[
     "broker_refusing",
     "broker_unreachable",
@@ -19,6 +20,7 @@ Fault = Literal[
     "model_fault",
     "model_skipped",
     "silence",
+    "update_failed",
 ]
 
 
@@ -66,12 +68,23 @@ class Health(msgspec.Struct, kw_only=True):
     last_refusal: Annotated[
         str | None, Meta(description="The broker's reason, while refused messages remain")
     ]
+    delivered: Annotated[int, Meta(description="Stored messages that the broker has accepted")]
     backlog: Annotated[int, Meta(description="Messages that wait to be sent")]
     refused: Annotated[int, Meta(description="Messages that the broker refused; kept and tried again")]
     dropped: Annotated[
         int, Meta(description="Undelivered messages lost at the cap or damaged, in the outbox's life")
     ]
     outboxes_set_aside: Annotated[int, Meta(description="Corrupt outboxes in the storage directory")]
+    certificate_expires: Annotated[
+        datetime | None, Meta(description="The client certificate, if there is one")
+    ]
+    revision: Annotated[
+        int, Meta(description="Of the update that is running; 0 for the installed configuration")
+    ]
+    update_revision: Annotated[int, Meta(description="The highest that was tried or rejected")]
+    update_state: UpdateState
+    update_problem: str | None
+    command_revision: Annotated[int, Meta(description="The highest that was carried out")]
     disk_problem: str | None
     outbox_megabytes: float
     disk_free_megabytes: float | None

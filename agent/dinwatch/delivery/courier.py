@@ -10,7 +10,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from dinwatch.core.config import Config
-from dinwatch.delivery.credentials import Credentials, load_credentials
+from dinwatch.core.credentials import Credentials, load_credentials
 from dinwatch.delivery.link import Link
 from dinwatch.delivery.parcels import Dispatch, Parcel
 
@@ -32,11 +32,17 @@ class Courier:
     def __init__(self, config: Config, dispatch: Dispatch, patience: Patience | None = None) -> None:
         self._config, self._dispatch, self._patience = config, dispatch, patience or Patience()
         self._credentials: Credentials | None = load_credentials(config.mqtt)
+        self.certificate_expires = self._credentials.certificate_expires
         self._stopping = threading.Event()
         self._wake_up, self._waker = socket.socketpair()
         self._waker.setblocking(False)
         self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
         self._health: deque[Parcel] = deque(maxlen=1)
+        self._greetings = [Parcel("status", b"online")]
+        self._to_greet: list[Parcel] = []
+        self._mail: dict[str, bytes] = {}
+        self.subscriptions = frozenset[str]()
+        self.is_subscribed = False
         self._in_flight: dict[int, Parcel] = {}
         self._careful_sends = 0  # one at a time, to find a message that makes the broker hang up
         self.connected = False
@@ -54,6 +60,14 @@ class Courier:
         """Only the latest is kept."""
         self._health.append(Parcel("health", payload))
         self.wake()
+
+    def announce(self, topic: str, payload: bytes) -> None:
+        """Has this retained at each connection. Call it before `start`."""
+        self._greetings.append(Parcel(topic, payload))
+
+    def take_mail(self) -> list[tuple[str, bytes]]:
+        """The latest message on each subscribed topic that has had one."""
+        return [(topic, self._mail.pop(topic)) for topic in list(self._mail)]
 
     def stop(self) -> None:
         self._stopping.set()
@@ -76,7 +90,7 @@ class Courier:
             except Exception as error:  # nothing may end this thread
                 self.problem = str(error) or type(error).__name__
                 log.warning("no connection to %s: %s; readings are kept", self._config.mqtt.url, self.problem)
-            self.connected = False
+            self.connected = self.is_subscribed = False
             if time.monotonic() - connected_s > self._patience.settled_s:
                 retry_s = self._patience.first_retry_s
             self._stopping.wait(retry_s * random.uniform(0.5, 1))
@@ -85,6 +99,7 @@ class Courier:
     def _connect(self) -> Link:
         # Read anew after a failure, so that a renewed password or certificate needs no restart.
         credentials, self._credentials = self._credentials or load_credentials(self._config.mqtt), None
+        self.certificate_expires = credentials.certificate_expires
         root = self._config.topic_root
         return Link(self._config.mqtt, credentials, root.replace("/", "-"), f"{root}/status")
 
@@ -93,12 +108,13 @@ class Courier:
             self._dispatch.connected()
             self.connected, self.problem = True, None
             log.info("connected to %s", self._config.mqtt.url)
-            self._send(link, Parcel("status", b"online"))
+            self._to_greet, link.mail = list(self._greetings), self._mail
             waiting_since_s = time.monotonic()
             while not self._stopping.is_set():
                 self.heartbeat_s = time.monotonic()
                 if not self._in_flight:
                     waiting_since_s = self.heartbeat_s
+                self.is_subscribed = link.subscribe(self.subscriptions)
                 self._fill_window(link)
                 if self._collect_answers(link, min(5, self._patience.answer_s)):
                     waiting_since_s = time.monotonic()
@@ -114,7 +130,10 @@ class Courier:
     def _fill_window(self, link: Link) -> None:
         window = 1 if self._careful_sends else min(_WINDOW, link.receive_maximum)
         while (room := window - len(self._in_flight)) > 0:
-            parcels = [self._health.pop()] if self._health else self._dispatch.next_parcels(room)
+            if self._to_greet or self._health:
+                parcels = [self._to_greet.pop(0) if self._to_greet else self._health.pop()]
+            else:
+                parcels = self._dispatch.next_parcels(room)
             for parcel in parcels:
                 self._send(link, parcel)
             if not parcels:

@@ -12,9 +12,12 @@ from typing import Any, NamedTuple
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from dinwatch.core.config import Mqtt
-from dinwatch.delivery.credentials import Credentials
+from dinwatch.core.credentials import Credentials
+from dinwatch.core.orders import LARGEST_FILE_BYTES
 
 _KEEPALIVE_S, _LOW_TRAFFIC_KEEPALIVE_S = 60, 600
 _CONNECT_S = 15
@@ -46,6 +49,8 @@ class Link:
     def __init__(self, mqtt: Mqtt, credentials: Credentials, client_id: str, will_topic: str | None) -> None:
         self.receive_maximum, self._largest_packet_bytes = 65_535, 268_435_455
         self._answers: list[Answer] = []
+        self._subscriptions, self._requests = frozenset[str](), set[int | None]()
+        self.mail: dict[str, bytes] = {}  # the latest on each topic, until it is taken
         self._connected, self._problem = False, "the broker closed the connection"
         protocol = paho.MQTTv5 if mqtt.protocol == "5" else paho.MQTTv311
         client = self._client = _BriefHandshake(
@@ -56,19 +61,14 @@ class Link:
             self._on_publish,
             self._on_disconnect,
         )
+        client.on_message, client.on_subscribe = self._on_message, self._on_subscribe
         client.max_inflight_messages, client.connect_timeout = 0, _CONNECT_S
-        if mqtt.username:
-            client.username_pw_set(mqtt.username, credentials.password)  # type: ignore[arg-type]
-        if credentials.tls:
-            client.tls_set_context(credentials.tls)
+        credentials.apply(client)
         if will_topic:
             client.will_set(will_topic, "offline", qos=1, retain=True)
         try:
-            client.connect(
-                mqtt.address.host,
-                mqtt.address.port,
-                _LOW_TRAFFIC_KEEPALIVE_S if mqtt.low_traffic else _KEEPALIVE_S,
-            )
+            keepalive_s = _LOW_TRAFFIC_KEEPALIVE_S if mqtt.low_traffic else _KEEPALIVE_S
+            client.connect(mqtt.address.host, mqtt.address.port, keepalive_s, properties=_limits(protocol))
             deadline_s = time.monotonic() + _CONNECT_S
             while not self._connected:
                 if time.monotonic() > deadline_s:
@@ -84,6 +84,15 @@ class Link:
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> int:
         """At QoS 1. A failure shows in the next `wait`."""
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def subscribe(self, topics: frozenset[str]) -> bool:
+        """To these and no others. Says whether the broker has granted them."""
+        if added := topics - self._subscriptions:
+            self._requests.add(self._client.subscribe([(topic, 1) for topic in added])[1])
+        if removed := self._subscriptions - topics:
+            self._client.unsubscribe(list(removed))
+        self._subscriptions = topics
+        return not self._requests
 
     def wait(self, timeout_s: float, wake: socket.socket | None = None) -> list[Answer]:
         """Does the network's work until something happens or `wake` is readable."""
@@ -113,6 +122,7 @@ class Link:
             with contextlib.suppress(OSError):
                 connection.close()
         self._client.on_connect = self._client.on_publish = self._client.on_disconnect = None
+        self._client.on_message = self._client.on_subscribe = None
 
     def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: Any, properties: Any) -> None:
         if reason.is_failure:
@@ -126,11 +136,28 @@ class Link:
     def _on_publish(self, _client: Any, _data: Any, mid: int, reason: Any, _properties: Any) -> None:
         self._answers.append(Answer(mid, str(reason) if reason.is_failure else None))
 
+    def _on_subscribe(self, _client: Any, _data: Any, mid: int, reasons: list[Any], _properties: Any) -> None:
+        if not any(reason.is_failure for reason in reasons):
+            self._requests.discard(mid)
+
+    def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
+        if message.topic in self._subscriptions:
+            self.mail[message.topic] = bytes(message.payload)
+
     def _on_disconnect(self, _client: Any, _data: Any, flags: Any, reason: Any, _properties: Any) -> None:
         if flags.is_disconnect_packet_from_server:
             self._problem = f"the broker closed the connection: {reason}"
         elif not self._connected:
             self._problem += "; check the port, TLS, the client certificate and mqtt.protocol"
+
+
+def _limits(protocol: int) -> Properties | None:
+    """Has an MQTT 5 broker hold back anything that would be too large for a small board's memory."""
+    if protocol != paho.MQTTv5:
+        return None
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.MaximumPacketSize = LARGEST_FILE_BYTES + 1000
+    return properties
 
 
 _CURES = {

@@ -40,6 +40,7 @@ class Dispatch:
         self._probe_interval_s = _PROBE_INTERVAL_S[0]
         self._suspect, self._strikes = b"", 0
         self.last_refusal: str | None = None
+        self.delivered = 0
         self.has_retried = False  # whether a refused message has been refused again
         self.hurry = False  # send batches without waiting for them to fill
 
@@ -60,6 +61,7 @@ class Dispatch:
 
     def answered(self, parcel: Parcel, refusal: str | None) -> None:
         self._store.answer(list(parcel.letters), State.REFUSED if refusal else State.DELIVERED)
+        self.delivered += 0 if refusal else len(parcel.letters)
         if refusal:
             log.error(
                 "the broker refused a message on %s: %s; check its access rules and limits",

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from dinwatch.core.config import Config
 from dinwatch.delivery import salvage
 from dinwatch.delivery.database import FILE_NAME, State, is_corruption
 from dinwatch.delivery.outbox import Compose, Letter, Message, Outbox
@@ -155,3 +156,7 @@ class Store:
         kept = salvage.set_aside(self._path)
         log.error("the outbox is corrupt (%s); it is kept as %s, and what is whole will be sent", error, kept)
         self._open().adopt(salvage.undelivered(kept))
+
+
+def open_store(config: Config) -> Store:
+    return Store(config.storage.directory, config.storage.max_megabytes * 10**6)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
+from dinwatch.capture.opening import open_source
 from dinwatch.core.arguments import FULL_SCALE_LIMITS_DB
 from dinwatch.core.calibrator import CALIBRATOR_LEVELS_DB, Tone
 from dinwatch.core.config import Config
@@ -13,7 +14,6 @@ from dinwatch.core.reading import utc_time
 from dinwatch.service import control
 from dinwatch.service.calibrations import Calibrations, Entry, InUse
 from dinwatch.service.listening import Heard
-from dinwatch.service.wiring import open_source
 
 log = logging.getLogger(__name__)
 

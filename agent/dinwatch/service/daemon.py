@@ -36,28 +36,37 @@ class Daemon:
         self._health = HealthReporter(self.parts)
         self._save_due_s = 0.0
 
-    def run(self) -> int:
-        """Until told to stop, or until a file has been played and delivered. Returns the exit status."""
+    def run(self) -> int | None:
+        """Until told to stop, or until a file has been played and delivered. Returns the exit status,
+        or None for a restart.
+        """
         parts = self.parts
         parts.courier.start()
         self._notifier.notify("READY=1")
         log.info("node %s is publishing to %s/#", parts.config.node.id, parts.config.topic_root)
         try:
             while not self.stopping.is_set():
-                self._turn()
+                # A restart waits for the end of a window, so that next to no sound goes unmeasured.
+                if (
+                    self._turn() or parts.source.state not in ("running", "file")
+                ) and parts.updater.wants_restart:
+                    return None
                 if parts.source.finished and (status := self._wait_for_delivery()) is not None:
                     return status
             return 0
         finally:
-            self._notifier.notify("STOPPING=1")
+            if self.stopping.is_set():
+                self._notifier.notify("STOPPING=1")
             self._post_health()
             parts.courier.stop()
 
-    def _turn(self) -> None:
+    def _turn(self) -> bool:
+        """Says whether it ended a window."""
         parts = self.parts
+        parts.updater.poll()
         if self._health.is_due():
             self._post_health()
-        for captured in parts.source.read(_TURN_S):
+        for captured in (windows := parts.source.read(_TURN_S)):
             self._listening.observe(captured)
             parts.recorder.record(captured)
             parts.courier.wake()
@@ -72,6 +81,7 @@ class Daemon:
         # thread is not.
         if max(time.monotonic() - parts.courier.heartbeat_s, self.model_busy_s()) < _STALLED_S:
             self._notifier.feed_watchdog()
+        return bool(windows)
 
     def _wait_for_delivery(self) -> int | None:
         parts = self.parts

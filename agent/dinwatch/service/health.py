@@ -10,30 +10,35 @@ from dinwatch.delivery.salvage import count_set_aside
 from dinwatch.service import host
 from dinwatch.service.parts import Parts
 
-_INTERVAL_S, _LOW_TRAFFIC_INTERVAL_S = 60, 900
 _REPORTS_ON_CHANGE = 5  # at most, between two regular ones
 
 
 class HealthReporter:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        usual_s = _LOW_TRAFFIC_INTERVAL_S if parts.config.mqtt.low_traffic else _INTERVAL_S
-        self.interval_s = parts.config.health.interval_s or usual_s
         self._began_s = self._due_s = time.monotonic()
         self._cpu = host.CpuMeter()
         self._reported: object = None
+        self._reported_orders: object = None
         self._changes_left = 0
 
     def is_due(self) -> bool:
         """At each interval, and when the faults change. Answering yes counts as reporting."""
-        state = self.faults(), self._parts.source.state
+        updater, state = (
+            self._parts.updater,
+            (self.faults(), self._parts.source.state, self._parts.updater.problem),
+        )
+        orders = updater.state, updater.revision("update"), updater.revision("command")
         if time.monotonic() >= self._due_s:
-            self._due_s, self._changes_left = time.monotonic() + self.interval_s, _REPORTS_ON_CHANGE
+            self._due_s, self._changes_left = (
+                time.monotonic() + self._parts.config.health_interval_s,
+                _REPORTS_ON_CHANGE,
+            )
         elif state != self._reported and self._changes_left:
             self._changes_left -= 1
-        else:
+        elif orders == self._reported_orders:  # the operator is waiting to hear of these
             return False
-        self._reported = state
+        self._reported, self._reported_orders = state, orders
         return True
 
     def faults(self) -> list[Fault]:
@@ -51,6 +56,7 @@ class HealthReporter:
             "model_fault": "model_fault" in flags,
             "model_skipped": "model_skipped" in flags,
             "silence": "silence" in flags,
+            "update_failed": parts.updater.problem is not None,
         }
         return [fault for fault, holds in conditions.items() if holds]
 
@@ -95,10 +101,17 @@ class HealthReporter:
             model_faults=recorder.flag_counts["model_fault"],
             broker_problem=parts.courier.problem,
             last_refusal=parts.dispatch.last_refusal if totals.refused else None,
+            delivered=parts.dispatch.delivered,
             backlog=totals.backlog,
             refused=totals.refused,
             dropped=totals.dropped,
             outboxes_set_aside=count_set_aside(directory),
+            certificate_expires=parts.courier.certificate_expires,
+            revision=parts.updater.running_revision,
+            update_revision=parts.updater.revision("update"),
+            update_state=parts.updater.state,
+            update_problem=parts.updater.problem,
+            command_revision=parts.updater.revision("command"),
             disk_problem=parts.store.disk_problem,
             outbox_megabytes=round(totals.used_bytes / 1e6, 2),
             disk_free_megabytes=host.free_megabytes(directory),

@@ -10,6 +10,7 @@ from dinwatch.delivery.parcels import Dispatch
 from dinwatch.delivery.store import Store
 from dinwatch.service.clock import Clock
 from dinwatch.service.recorder import Recorder
+from dinwatch.service.updater import Updater
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,4 @@ class Parts:
     store: Store
     dispatch: Dispatch
     courier: Courier
+    updater: Updater

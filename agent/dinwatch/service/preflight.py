@@ -11,20 +11,20 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dinwatch.capture.opening import open_source
 from dinwatch.capture.source import Captured
 from dinwatch.core.config import Config
+from dinwatch.core.credentials import load_credentials
 from dinwatch.core.errors import UserError
 from dinwatch.core.health import Health
 from dinwatch.core.model import Model
 from dinwatch.core.units import WINDOW_S, WINDOW_SAMPLES
-from dinwatch.delivery.credentials import load_credentials
 from dinwatch.delivery.database import FILE_NAME, connect_to_read
 from dinwatch.delivery.link import Link, LinkError
 from dinwatch.service import control, host
 from dinwatch.service.calibrations import Calibrations
 from dinwatch.service.clock import SystemClock
-from dinwatch.service.recorder import make_pipeline
-from dinwatch.service.wiring import open_source
+from dinwatch.service.recorder import make_pipeline, response_corrections
 
 _QUIETEST_DB = 15  # LAeq; no microphone of this kind has less noise of its own
 _HEADROOM_DB = 10
@@ -145,8 +145,12 @@ def check_clock(config: Config) -> str:
 
 
 def check_broker(config: Config) -> str:
-    """Under its own client id and with no will, so that a running daemon is not disturbed."""
     mqtt, topic = config.mqtt, f"{config.topic_root}/check"
+    # A broker may allow a node one connection, so a running daemon is asked and not disturbed.
+    if health := control.ask(config.storage.directory, control.AskHealth(), Health):
+        if problem := health.broker_problem or health.last_refusal:
+            raise UserError(f"the running daemon reports: {problem}; stop it and check again for the cure")
+        return f"the running daemon has delivered {health.delivered} messages to {mqtt.url}"
     try:
         link = Link(mqtt, load_credentials(mqtt), topic.replace("/", "-"), None)
         try:
@@ -175,6 +179,14 @@ def check_broker(config: Config) -> str:
     return f"{mqtt.url} accepts {topic}" + (
         "" if mqtt.protocol == "5" else " (MQTT 3.1.1 cannot show a refusal)"
     )
+
+
+def vet(config: Config) -> None:
+    """What can be tried of a configuration while another one is running."""
+    check_calibration(config)
+    response_corrections(config)
+    load_credentials(config.mqtt)
+    check_model(config)
 
 
 CHECKS: dict[str, Callable[[Config], str]] = {

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dinwatch.capture.opening import open_source
 from dinwatch.capture.source import Captured
 from dinwatch.core.channel_faults import constant_blocks
 from dinwatch.core.clip_file import ClipNote, write_clip
@@ -18,7 +19,6 @@ from dinwatch.core.units import WINDOW_SAMPLES
 from dinwatch.service.calibrations import Calibrations
 from dinwatch.service.clock import SystemClock
 from dinwatch.service.recorder import response_corrections
-from dinwatch.service.wiring import open_source
 
 log = logging.getLogger(__name__)
 

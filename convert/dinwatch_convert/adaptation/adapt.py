@@ -7,12 +7,12 @@ import numpy as np
 
 from dinwatch.core.errors import UserError
 from dinwatch.core.features import auditory
+from dinwatch.core.markdown import Table, markdown
 from dinwatch.core.units import Floats
 from dinwatch_convert.adaptation.methods import METHODS, Adaptation
 from dinwatch_convert.adaptation.rated_clips import RatedClips
 from dinwatch_convert.adaptation.rater import metric_inputs
 from dinwatch_convert.dataset.mixing import LEVELS_DB, random_clip
-from dinwatch_convert.markdown import Table, markdown
 from dinwatch_convert.parallel import parallel_map
 from dinwatch_convert.training import conversion
 from dinwatch_convert.training.examples import Examples

@@ -9,10 +9,10 @@ import scipy.stats
 from sklearn.model_selection import GroupKFold
 from tqdm import tqdm
 
+from dinwatch.core.markdown import Table
 from dinwatch.core.units import Floats
 from dinwatch_convert.adaptation.rated_clips import BOUNDS, RatedClips
 from dinwatch_convert.adaptation.rater import Rater, metric_inputs
-from dinwatch_convert.markdown import Table
 from dinwatch_convert.training import network as net
 from dinwatch_convert.training.examples import Examples
 from dinwatch_convert.training.trained import Trained

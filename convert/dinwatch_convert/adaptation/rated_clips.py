@@ -11,13 +11,13 @@ import numpy as np
 from dinwatch.core.errors import UserError
 from dinwatch.core.features import auditory
 from dinwatch.core.pipeline import Pipeline
+from dinwatch.core.tables import MissingColumns, read_table
 from dinwatch.core.units import Floats
 from dinwatch_convert.listening.answers import CLIP_NAMES, read_answers
 from dinwatch_convert.listening.clips import LONGEST_STIMULUS_S, Calibrated, find_clips, named
 from dinwatch_convert.listening.protocol import SCALES
 from dinwatch_convert.listening.screening import FIELDS, Limits, screen
 from dinwatch_convert.parallel import parallel_map
-from dinwatch_convert.tables import MissingColumns, read_table
 
 log = logging.getLogger(__name__)
 

@@ -41,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from dinwatch.core.markdown import markdown
     from dinwatch_convert.dataset.corpus import find_recordings, matching
-    from dinwatch_convert.markdown import markdown
     from dinwatch_convert.training import accuracy, plot, rating_scale
 
     if not (options.recordings or options.ratings):

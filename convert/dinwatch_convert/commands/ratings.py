@@ -57,9 +57,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from dinwatch.core.markdown import markdown
     from dinwatch_convert.listening.answers import read_answers
     from dinwatch_convert.listening.screening import Limits, screen
-    from dinwatch_convert.markdown import markdown
 
     limits = Limits(
         options.difference,

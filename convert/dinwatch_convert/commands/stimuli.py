@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from dinwatch.core.markdown import markdown
     from dinwatch_convert.listening.clips import find_clips
     from dinwatch_convert.listening.stimuli import choose
-    from dinwatch_convert.markdown import markdown
 
     rows = choose(
         find_clips(options.corpus, options.full_scale_db),

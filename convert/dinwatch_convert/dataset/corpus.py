@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dinwatch.core.audio_file import AUDIO_SUFFIXES, AudioFile
 from dinwatch.core.errors import UserError
-from dinwatch_convert.tables import Row, read_table
+from dinwatch.core.tables import Row, read_table
 
 log = logging.getLogger(__name__)
 

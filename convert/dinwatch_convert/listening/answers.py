@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from dinwatch.core.errors import UserError
+from dinwatch.core.tables import Row, read_table
 from dinwatch_convert.listening.protocol import SCALES, Protocol
 from dinwatch_convert.listening.study import FILE_NAME, Study
-from dinwatch_convert.tables import Row, read_table
 
 log = logging.getLogger(__name__)
 

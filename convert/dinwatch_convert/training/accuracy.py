@@ -13,6 +13,7 @@ import numpy as np
 
 from dinwatch.core.errors import UserError
 from dinwatch.core.files import replacing
+from dinwatch.core.markdown import Table
 from dinwatch.core.model import Model
 from dinwatch.core.pipeline import Pipeline
 from dinwatch.core.reading import PREDICTED_FIELDS
@@ -20,7 +21,6 @@ from dinwatch.core.synthesis.primitives import at_level
 from dinwatch.core.units import Floats, level_db
 from dinwatch.core.windows import Window, file_windows
 from dinwatch_convert.dataset.corpus import Recording
-from dinwatch_convert.markdown import Table
 from dinwatch_convert.parallel import parallel_map
 from dinwatch_convert.psychoacoustics.scorer import ExactScorer
 

@@ -26,10 +26,13 @@ STEP_S = {
 
 
 def _stack(cues: Any, width: int, kernels: tuple[int, ...], outputs: int) -> Any:
-    """Convolutions along the second last axis, which become int8, and a head that stays in float."""
+    """Convolutions along the second last axis, which become int8, and a head that stays in float.
+
+    Unbounded activations grow rare, huge values, which leave int8 too few steps for the usual ones.
+    """
     for kernel in kernels:
         cues = keras.layers.Conv2D(
-            width, (1, kernel), padding="same", activation="relu", kernel_initializer="he_uniform"
+            width, (1, kernel), padding="same", activation="relu6", kernel_initializer="he_uniform"
         )(cues)
     return keras.layers.Dense(outputs, kernel_initializer="zeros")(cues)
 

@@ -10,8 +10,8 @@ import scipy.optimize
 import scipy.special
 
 from dinwatch.core.errors import UserError
+from dinwatch.core.tables import read_table
 from dinwatch.core.units import Floats
-from dinwatch_convert.tables import read_table
 
 _FEWEST_RATINGS = 10
 

@@ -19,7 +19,7 @@ def _over_time(cues: Any, strides: tuple[int, ...], width: int) -> list[Any]:
     x = keras.layers.Reshape((1, cues.shape[1], -1))(cues)
     for kernel, stride in ((1, 1), *((3, stride) for stride in strides)):
         x = keras.layers.Conv2D(
-            width, (1, kernel), strides=(1, stride), activation="relu", kernel_initializer="he_uniform"
+            width, (1, kernel), strides=(1, stride), activation="relu6", kernel_initializer="he_uniform"
         )(x)
     return [keras.layers.GlobalAveragePooling2D()(x), keras.layers.GlobalMaxPooling2D()(x)]
 

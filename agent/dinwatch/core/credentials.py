@@ -3,20 +3,46 @@
 import os
 import ssl
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from dinwatch.core.config import Mqtt
 from dinwatch.core.errors import UserError
+from dinwatch.core.reading import utc_time
 
 
 @dataclass(frozen=True)
 class Credentials:
+    username: str | None
     password: bytes | None = field(repr=False)
     tls: ssl.SSLContext | None
+    certificate_expires: datetime | None
+
+    def apply(self, paho_client: Any) -> None:
+        if self.username:
+            paho_client.username_pw_set(self.username, self.password)
+        if self.tls:
+            paho_client.tls_set_context(self.tls)
 
 
 def load_credentials(mqtt: Mqtt) -> Credentials:
-    return Credentials(_password(mqtt), _tls_context(mqtt) if mqtt.address.tls else None)
+    return Credentials(
+        mqtt.username,
+        _password(mqtt),
+        _tls_context(mqtt) if mqtt.address.tls else None,
+        _expiry(mqtt.cert_file),
+    )
+
+
+def _expiry(cert_file: Path | None) -> datetime | None:
+    # CPython's own decoder has no public name, but loading cryptography would cost the node memory for good.
+    decode = getattr(ssl._ssl, "_test_decode_cert", None)  # type: ignore[attr-defined]
+    return (
+        utc_time(ssl.cert_time_to_seconds(decode(str(cert_file))["notAfter"]))
+        if cert_file and decode
+        else None
+    )
 
 
 def _password(mqtt: Mqtt) -> bytes | None:

@@ -1,4 +1,7 @@
-"""Tables as spreadsheets and people save them: CSV with any usual separator, or a workbook."""
+"""Tables as spreadsheets and people save them: CSV with any usual separator, or a workbook.
+
+For the other two packages, whose extras bring the libraries. The node itself never imports this.
+"""
 
 import csv
 import io
@@ -18,7 +21,7 @@ _TITLE_ROWS = 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets save
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
-_Lines = Iterator[tuple[str, list[str]]]  # where each is, and its cells
+_Lines = Iterator[tuple[tuple[str, int], list[str]]]  # each one's source and number, and its cells
 
 
 class MissingColumns(UserError):
@@ -29,8 +32,13 @@ class MissingColumns(UserError):
 class Row:
     """Cells by lower-case column name."""
 
-    place: str
+    source: str
+    line: int
     cells: dict[str, str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, line {self.line}"
 
     def text(self, column: str) -> str:
         if not self.cells.get(column):
@@ -86,7 +94,7 @@ def _separated(path: Path) -> Iterator[_Lines]:
     text = str(decoded or "").replace("\xa0", " ")
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        yield ((f"{path}, line {reader.line_num}", cells) for cells in reader)
+        yield (((str(path), reader.line_num), cells) for cells in reader)
 
 
 def _sheets(path: Path) -> Iterator[_Lines]:
@@ -97,7 +105,7 @@ def _sheets(path: Path) -> Iterator[_Lines]:
         for name in workbook.sheet_names:
             rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
             yield iter(
-                [(f"{path}, sheet {name}, row {n}", list(map(text, row))) for n, row in enumerate(rows, 1)]
+                [((f"{path}, sheet {name}", n), list(map(text, row))) for n, row in enumerate(rows, 1)]
             )
 
 
@@ -107,7 +115,8 @@ def _header(cells: list[str], columns: Sequence[str], other_names: Mapping[str, 
     return header if set(columns) <= set(header) else None
 
 
-def _row(place: str, header: list[str], cells: list[str]) -> Row:
+def _row(place: tuple[str, int], header: list[str], cells: list[str]) -> Row:
+    row = Row(*place, {name: cell.strip() for name, cell in zip(header, cells, strict=False)})
     if any(map(str.strip, cells[len(header) :])):
-        raise UserError(f"{place}: more cells than the header has; quote cells that hold the separator")
-    return Row(place, {name: cell.strip() for name, cell in zip(header, cells, strict=False)})
+        raise UserError(f"{row.place}: more cells than the header has; quote cells that hold the separator")
+    return row

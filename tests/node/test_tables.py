@@ -1,7 +1,7 @@
 import pytest
 
 from dinwatch.core.errors import UserError
-from dinwatch_convert.tables import read_table
+from dinwatch.core.tables import read_table
 
 CLEAN = "site,rating\nCafé Bräu,2.5\nMill,7\n"
 
