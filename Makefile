@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
 TEST_PACKAGES := chromium jackd2 libasound2-plugins libportaudio2 mosquitto openssh-server openssl \
-	pulseaudio pulseaudio-utils python3-venv systemd
+	postgresql prometheus pulseaudio pulseaudio-utils python3-venv systemd
 # Two-channel and cabin recordings that the shipped model never sees
 HELD_OUT := 'soundscapy/*' 'eigenscape/stimulus[78].mp3' blanket/city.ogg blanket/train.ogg \
 	'cdda/engine_working_internal*'

@@ -74,7 +74,7 @@ def _day(folder: Path, low_traffic: bool) -> tuple[float, float, float]:
             samples = np.roll(streets[index % 16], rng.integers(48_000), axis=1) * gain(rng.normal(0, 5))
             recorder.record(Captured(Window(samples, now_s[0]), now_s[0] + rng.random() / 100, [1, 2]))
             if now_s[0] % config.health_interval_s < WINDOW_S:
-                courier.post_health(msgspec.json.encode(health.report()))
+                courier.post("health", msgspec.json.encode(health.report()), retain=True)
             courier.wake()
             time.sleep(0.005)
         dispatch.hurry = True

@@ -19,8 +19,8 @@ for core in $(seq 0 $(($(nproc) - 1))); do
 done > arm/proc/cpuinfo
 "$bin/uv" --quiet pip install --python "$bin/python" --python-platform aarch64-manylinux_2_36 --python-version 3.11 --target site "$root"
 
-"$bin/python" -c "import pathlib, dinwatch_deploy.demo.street as s; s.write_street(pathlib.Path('street.wav'))"
-analyze=(-m dinwatch analyze street.wav --full-scale-db 125 --format jsonl)
+"$bin/python" -c "import pathlib, dinwatch_deploy.demo.streets as s; s.write_street(pathlib.Path('street.wav'), s.STREETS['synthetic-high-street'])"
+analyze=(-m dinwatch analyze street.wav --full-scale-db 130 --format jsonl)
 "$bin/python" "${analyze[@]}" > native.jsonl
 env -i PYTHONPATH="$rig/site" qemu/usr/bin/qemu-aarch64-static -cpu cortex-a53 -L arm arm/usr/bin/python3.11 "${analyze[@]}" > arm.jsonl
 "$bin/python" - <<'END'

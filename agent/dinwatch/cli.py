@@ -16,7 +16,7 @@ from dinwatch.core.errors import UserError
 
 # name: (the extra that it needs, summary)
 COMMANDS = {
-    "demo": ("deploy", "a broker, a node and a live view in one command"),
+    "demo": ("deploy", "a broker, nodes and the hub's page in one command"),
     "run": (None, "the daemon: measure and publish"),
     "check": (None, "try a node's configuration, microphone, model, disk, clock and broker"),
     "devices": (None, "list the audio inputs"),
@@ -37,6 +37,8 @@ COMMANDS = {
     "ratings": ("convert", "screen listeners' ratings and average them"),
     "adapt": ("convert", "adapt the model to your own listeners"),
     "fleet": ("deploy", "render, install, update and watch the nodes of one YAML file"),
+    "hub": ("deploy", "store a fleet's readings, and serve a map, an API and metrics"),
+    "report": ("deploy", "Lden, the share highly annoyed, worst hours, before against after"),
 }
 
 

@@ -1,1 +1,1 @@
-"""Tools around the nodes: the demo."""
+"""Tools around the nodes: the fleet, the hub, reports and the demo."""

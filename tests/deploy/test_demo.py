@@ -1,19 +1,35 @@
-from tests.rig.common import dinwatch
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.rig.browser import screenshot
+from tests.rig.common import DINWATCH, dinwatch
 
 
 def readings(output):
     return [line.split() for line in output.splitlines() if line[:4].strip().isdigit()]
 
 
-def test_the_synthetic_street():
-    output = dinwatch("demo").stdout
-    quiet, *_, siren, _ = readings(output)
-    assert "synthetic" in output and siren[-1] == "siren" and float(siren[2]) > float(quiet[2]) + 2
+def test_synthetic_streets_reach_the_page_through_the_real_pipeline(browse):
+    with subprocess.Popen([*DINWATCH, "demo"], stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            page = browse(next(line.split()[4] for line in demo.stdout if line.startswith("The page")))
+            expect(page.locator("#map .node.live")).to_have_count(4, timeout=90_000)
+            expect(page.locator("#notice")).to_contain_text("synthetic")
+            screenshot(page, "demo")
+        finally:
+            demo.terminate()
+        printed = readings(demo.stdout.read())
+    means = {
+        name: sum(float(row[2]) for row in printed if name in row[-1] and int(row[0]) <= 6) / 6
+        for name in ("ring", "park")
+    }
+    assert demo.returncode == 0 and means["ring"] > means["park"] + 2 > 2
 
 
 def test_a_users_recording_is_called_uncalibrated_until_it_is_not(three_windows):
     assumed, stated = (
-        dinwatch("demo", three_windows, *more).stdout for more in ([], ["--full-scale-db", 120])
+        dinwatch("demo", three_windows, "--once", *more).stdout for more in ([], ["--full-scale-db", 120])
     )
     assert "UNCALIBRATED" in assumed and "UNCALIBRATED" not in stated
     assert [round(float(reading[7])) for reading in readings(stated)] == [67] * 3

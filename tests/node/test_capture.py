@@ -53,7 +53,10 @@ def test_a_real_recording_through_portaudio_and_mosquitto_agrees_with_analyze(
         del row["file"], row["start_s"], row["flags"], row["valid"]
         assert {name: reading[name] for name in row} == row
     assert all(reading["annoyance"] > 1 and reading["flags"] in ([], ["gap"]) for reading in live[1:])
-    assert all(step_s == pytest.approx(8, abs=0.1) or not before["valid"] for step_s, before in zip(np.diff(starts_s(live)), live, strict=False))
+    assert all(
+        step_s == pytest.approx(8, abs=0.1) or not before["valid"]
+        for step_s, before in zip(np.diff(starts_s(live)), live, strict=False)
+    )
 
 
 def test_failure_03_and_01_missing_at_boot_then_unplugged_and_back_under_another_index(

@@ -56,7 +56,7 @@ def fill(store, count, first_start_s=1.8e9):
             **{"laeq_1s_db": [65.4] * 8, "valid": 1, "flags": [], "model": "default-01234567", "schema": 1},
             **{"node": "n1", "site": None, "store_id": store_id, "seq": seq, "start": utc_time(start_s)},
         )
-        return [Message("reading", msgspec.json.encode(reading), start_s)]
+        return [Message("reading", msgspec.json.encode(reading), start_s, seq=seq)]
 
     for _ in range(count):
         store.add(compose)

@@ -17,6 +17,16 @@ Name = Annotated[
     str,
     Meta(pattern=r"\A\w[\w.-]{0,63}\Z", description="up to 64 letters, digits, dots, dashes or underscores"),
 ]
+Prefix = Annotated[
+    str, Meta(pattern=r"\A[\w.-]+(/[\w.-]+)*\Z", max_length=200, description="a topic such as city/noise")
+]
+_QuarterHour = Annotated[
+    str,
+    Meta(
+        pattern=r"\A([01]?\d|2[0-3])(:(00|15|30|45))?\Z",
+        description="a time on a quarter hour, such as 07:00",
+    ),
+]
 _FullScale = Annotated[float, Meta(ge=FULL_SCALE_LIMITS_DB[0], le=FULL_SCALE_LIMITS_DB[1])]
 
 
@@ -117,9 +127,7 @@ class Address(NamedTuple):
 
 class Mqtt(Section, frozen=True):
     url: str
-    prefix: Annotated[
-        str, Meta(pattern=r"\A[\w.-]+(/[\w.-]+)*\Z", max_length=200, description="a topic such as city/noise")
-    ] = "dinwatch"
+    prefix: Prefix = "dinwatch"
     protocol: Annotated[Literal["5", "3.1.1"], Meta(description="5 or 3.1.1")] = "5"
     username: str | None = None
     password_file: Path | None = None
@@ -129,6 +137,7 @@ class Mqtt(Section, frozen=True):
     cert_file: Path | None = None
     key_file: Path | None = None
     low_traffic: Switch = False
+    answer_hub: Switch = True
 
     def __post_init__(self) -> None:
         address, has_password = self.address, bool(self.password_file or self.password_credential)
@@ -176,6 +185,60 @@ class HealthReports(Section, frozen=True):
     interval_s: Annotated[float, Meta(ge=1, le=86_400, description="seconds from 1 to 86400")] | None = None
 
 
+class Summaries(Section, frozen=True):
+    interval_minutes: Annotated[int, Meta(ge=1, le=1440, description="minutes from 1 to 1440")] = 15
+    threshold_db: Annotated[float, Meta(ge=0, le=140, description="dB(A) from 0 to 140")] = 70
+    min_coverage: Annotated[float, Meta(ge=0, le=1, description="a share from 0 to 1, such as 0.75")] = 0.75
+    day_starts: _QuarterHour = "07:00"
+    evening_starts: _QuarterHour = "19:00"
+    night_starts: _QuarterHour = "23:00"
+
+    def __post_init__(self) -> None:
+        if 1440 % self.interval_minutes:
+            raise ValueError("interval_minutes must divide a day evenly")
+        if not (edges := self.edges_minutes)[0] < edges[1] < edges[2]:
+            raise ValueError("the day, the evening and the night must start in that order")
+
+    @property
+    def edges_minutes(self) -> list[int]:
+        """After the date's midnight: the three starts, and the end of the night."""
+        parts = (text.partition(":") for text in (self.day_starts, self.evening_starts, self.night_starts))
+        day, *later = (60 * int(hours) + int(minutes or 0) for hours, _, minutes in parts)
+        return [day, *(day + (minutes - day) % 1440 for minutes in later), day + 1440]
+
+
+class Threshold(Section, frozen=True):
+    above: Annotated[float, Meta(ge=0, le=200)]
+    clear_below: Annotated[float, Meta(ge=0, le=200)] | None = None
+    hold_s: Annotated[float, Meta(ge=0, le=86_400)] = 0
+
+    def __post_init__(self) -> None:
+        if self.clear_below is not None and self.clear_below > self.above:
+            raise ValueError("clear_below cannot be higher than above")
+
+
+class Alerts(Section, frozen=True):
+    laeq_db: Threshold | None = None
+    lafmax_db: Threshold | None = None
+    annoyance: Threshold | None = None
+
+
+class Datastreams(Section, frozen=True):
+    laeq_db: int | None = None
+    lafmax_db: int | None = None
+    annoyance: int | None = None
+    psychoacoustic_annoyance: int | None = None
+    loudness_sone: int | None = None
+
+
+class Formats(Section, frozen=True):
+    home_assistant: Switch = False
+    home_assistant_prefix: Prefix = "homeassistant"
+    fiware: Switch = False
+    fiware_api_key: Name | None = None
+    sensorthings: Datastreams = Datastreams()
+
+
 class Updates(Section, frozen=True):
     public_key: (
         Annotated[
@@ -197,7 +260,19 @@ class Config(Section, frozen=True):
     storage: Storage = Storage()
     clock: Clock = Clock()
     health: HealthReports = HealthReports()
+    summaries: Summaries = Summaries()
+    alerts: Alerts = Alerts()
+    formats: Formats = Formats()
     updates: Updates = Updates()
+
+    def __post_init__(self) -> None:
+        if self.formats.fiware and not self.node.location:
+            raise ValueError("formats has fiware on, which needs node.location")
+
+    @property
+    def state_interval_s(self) -> float:
+        """Between the messages that Home Assistant shows."""
+        return self.health_interval_s if self.mqtt.low_traffic else 0
 
     @property
     def health_interval_s(self) -> float:

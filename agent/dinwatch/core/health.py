@@ -68,6 +68,9 @@ class Health(msgspec.Struct, kw_only=True):
     last_refusal: Annotated[
         str | None, Meta(description="The broker's reason, while refused messages remain")
     ]
+    batch_interval_s: Annotated[
+        int, Meta(description="How long a reading may wait for its batch; 0 for none")
+    ]
     delivered: Annotated[int, Meta(description="Stored messages that the broker has accepted")]
     backlog: Annotated[int, Meta(description="Messages that wait to be sent")]
     refused: Annotated[int, Meta(description="Messages that the broker refused; kept and tried again")]

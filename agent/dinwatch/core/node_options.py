@@ -1,6 +1,7 @@
 """Options that the node's commands share."""
 
 import argparse
+import contextlib
 from datetime import datetime
 from pathlib import Path
 
@@ -29,12 +30,15 @@ def add_period(parser: argparse.ArgumentParser, *, required: bool) -> None:
     parser.add_argument("--until", type=_unix_s, default=_END_OF_TIME_S, metavar="TIME", help="not included")
 
 
-def _unix_s(text: str) -> float:
-    try:
+def unix_s_of(text: str) -> float:
+    with contextlib.suppress(ValueError):
         if (moment := datetime.fromisoformat(text)).tzinfo:
             return moment.timestamp()
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(
-        f"expected a time with its zone, such as 2027-01-31T08:00Z, got {text!r}"
-    )
+    raise ValueError(f"expected a time with its zone, such as 2027-01-31T08:00Z, got {text[:40]!r}")
+
+
+def _unix_s(text: str) -> float:
+    try:
+        return unix_s_of(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

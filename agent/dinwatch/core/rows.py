@@ -1,8 +1,8 @@
 """Rows of results, printed as they come."""
 
 import csv
-import sys
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -10,7 +10,17 @@ import msgspec
 Row = dict[str, Any]
 FORMATS = ("table", "jsonl", "csv")
 
-_NOT_IN_TABLE = {"laeq_1s_db", "third_octave_db", "model", "schema", "node", "site", "store_id"}
+_NOT_IN_TABLE = {
+    "file",
+    "flags",
+    "laeq_1s_db",
+    "third_octave_db",
+    "model",
+    "schema",
+    "node",
+    "site",
+    "store_id",
+}
 _SHORT_TITLES = {
     "psychoacoustic_annoyance": "PA",
     "psychoacoustic_annoyance_di": "PA_Di",
@@ -23,26 +33,39 @@ _SHORT_TITLES = {
 }
 
 
-def print_rows(rows: Iterable[Row], output_format: str) -> None:
-    writer, columns, file = csv.writer(sys.stdout, lineterminator="\n"), None, None
+def csv_lines(rows: Iterable[Row]) -> Iterator[str]:
+    """The header is the first row's."""
+    buffer, columns = io.StringIO(), None
+    writer = csv.writer(buffer, lineterminator="\n")
     for row in rows:
-        if output_format == "jsonl":
-            print(msgspec.json.encode(row).decode())
-        elif output_format == "csv":
-            if columns is None:
-                writer.writerow(columns := list(row))
-            writer.writerow(_csv_cell(row.get(name)) for name in columns)
-        else:
-            shown = {
-                name: value for name, value in row.items() if name not in {"file", "flags", *_NOT_IN_TABLE}
-            }
-            if columns is None or file != row.get("file"):
-                if file := row.get("file"):
-                    print(("\n" if columns else "") + (file if file.isprintable() else ascii(file)))
-                columns = list(shown)
-                print(*(_padded(_SHORT_TITLES.get(n, n), n, shown[n]) for n in shown), " flags")
-            print(*(_padded(_table_cell(n, v), n, v) for n, v in shown.items()), "", ",".join(row["flags"]))
-        sys.stdout.flush()
+        if columns is None:
+            writer.writerow(columns := list(row))
+        writer.writerow(_csv_cell(row.get(name)) for name in columns)
+        yield buffer.getvalue()
+        buffer.truncate(buffer.seek(0))
+
+
+def json_lines(rows: Iterable[Row]) -> Iterator[str]:
+    return (msgspec.json.encode(row).decode() + "\n" for row in rows)
+
+
+def print_rows(rows: Iterable[Row], output_format: str) -> None:
+    for line in {"csv": csv_lines, "jsonl": json_lines, "table": _table_lines}[output_format](rows):
+        print(line, end="", flush=True)
+
+
+def _table_lines(rows: Iterable[Row]) -> Iterator[str]:
+    """For readings: a heading for each file, short titles, and the flags last."""
+    file, is_first = None, True
+    for row in rows:
+        shown = {name: value for name, value in row.items() if name not in _NOT_IN_TABLE}
+        if is_first or file != row.get("file"):
+            if file := row.get("file"):
+                yield ("" if is_first else "\n") + (file if file.isprintable() else ascii(file)) + "\n"
+            yield " ".join(_padded(_SHORT_TITLES.get(n, n), n, v) for n, v in shown.items()) + "  flags\n"
+        is_first = False
+        cells = (_padded(_table_cell(name, value), name, value) for name, value in shown.items())
+        yield f"{' '.join(cells)}  {','.join(row['flags'])}\n"
 
 
 def _csv_cell(value: Any) -> Any:

@@ -6,12 +6,12 @@ import random
 import socket
 import threading
 import time
-from collections import deque
 from dataclasses import dataclass
 
 from dinwatch.core.config import Config
 from dinwatch.core.credentials import Credentials, load_credentials
 from dinwatch.delivery.link import Link
+from dinwatch.delivery.outbox import WHOLE_TOPIC
 from dinwatch.delivery.parcels import Dispatch, Parcel
 
 log = logging.getLogger(__name__)
@@ -37,12 +37,12 @@ class Courier:
         self._wake_up, self._waker = socket.socketpair()
         self._waker.setblocking(False)
         self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
-        self._health: deque[Parcel] = deque(maxlen=1)
-        self._greetings = [Parcel("status", b"online")]
+        self._latest: dict[str, Parcel] = {}
+        self._greetings = [Parcel("status", b"online", retain=True)]
         self._to_greet: list[Parcel] = []
         self._mail: dict[str, bytes] = {}
-        self.subscriptions = frozenset[str]()
-        self.is_subscribed = False
+        self._subscriptions: dict[str, frozenset[str]] = {}
+        self._granted = frozenset[str]()
         self._in_flight: dict[int, Parcel] = {}
         self._careful_sends = 0  # one at a time, to find a message that makes the broker hang up
         self.connected = False
@@ -56,18 +56,31 @@ class Courier:
         with contextlib.suppress(BlockingIOError):
             self._waker.send(b"!")
 
-    def post_health(self, payload: bytes) -> None:
-        """Only the latest is kept."""
-        self._health.append(Parcel("health", payload))
+    def post(self, topic: str, payload: bytes, *, retain: bool) -> None:
+        """Only the latest on a topic is kept. One that is not retained is for now or never."""
+        if retain or self.connected:
+            self._latest[topic] = Parcel(topic, payload, retain=retain)
         self.wake()
 
     def announce(self, topic: str, payload: bytes) -> None:
         """Has this retained at each connection. Call it before `start`."""
-        self._greetings.append(Parcel(topic, payload))
+        self._greetings.append(Parcel(topic, payload, retain=True))
 
-    def take_mail(self) -> list[tuple[str, bytes]]:
-        """The latest message on each subscribed topic that has had one."""
-        return [(topic, self._mail.pop(topic)) for topic in list(self._mail)]
+    def subscribe(self, owner: str, topics: set[str]) -> None:
+        """In place of the topics that this owner had."""
+        self._subscriptions = self._subscriptions | {owner: frozenset(topics)}
+        self.wake()
+
+    def is_subscribed(self, owner: str) -> bool:
+        return self._subscriptions[owner] <= self._granted
+
+    def take_mail(self, owner: str) -> list[tuple[str, bytes]]:
+        """The latest message on each of its topics that has had one."""
+        return [
+            (topic, self._mail.pop(topic))
+            for topic in self._subscriptions.get(owner, ())
+            if topic in self._mail
+        ]
 
     def stop(self) -> None:
         self._stopping.set()
@@ -90,7 +103,7 @@ class Courier:
             except Exception as error:  # nothing may end this thread
                 self.problem = str(error) or type(error).__name__
                 log.warning("no connection to %s: %s; readings are kept", self._config.mqtt.url, self.problem)
-            self.connected = self.is_subscribed = False
+            self.connected, self._granted = False, frozenset()
             if time.monotonic() - connected_s > self._patience.settled_s:
                 retry_s = self._patience.first_retry_s
             self._stopping.wait(retry_s * random.uniform(0.5, 1))
@@ -106,6 +119,8 @@ class Courier:
     def _serve(self, link: Link) -> None:
         try:
             self._dispatch.connected()
+            for topic in [topic for topic, parcel in self._latest.copy().items() if not parcel.retain]:
+                del self._latest[topic]
             self.connected, self.problem = True, None
             log.info("connected to %s", self._config.mqtt.url)
             self._to_greet, link.mail = list(self._greetings), self._mail
@@ -114,7 +129,7 @@ class Courier:
                 self.heartbeat_s = time.monotonic()
                 if not self._in_flight:
                     waiting_since_s = self.heartbeat_s
-                self.is_subscribed = link.subscribe(self.subscriptions)
+                self._granted = link.subscribe(frozenset().union(*self._subscriptions.values()))
                 self._fill_window(link)
                 if self._collect_answers(link, min(5, self._patience.answer_s)):
                     waiting_since_s = time.monotonic()
@@ -130,8 +145,8 @@ class Courier:
     def _fill_window(self, link: Link) -> None:
         window = 1 if self._careful_sends else min(_WINDOW, link.receive_maximum)
         while (room := window - len(self._in_flight)) > 0:
-            if self._to_greet or self._health:
-                parcels = [self._to_greet.pop(0) if self._to_greet else self._health.pop()]
+            if self._to_greet or self._latest:
+                parcels = [self._to_greet.pop(0) if self._to_greet else self._latest.popitem()[1]]
             else:
                 parcels = self._dispatch.next_parcels(room)
             for parcel in parcels:
@@ -140,9 +155,14 @@ class Courier:
                 return
 
     def _send(self, link: Link, parcel: Parcel) -> None:
-        topic = f"{self._config.topic_root}/{parcel.topic}"
+        is_whole = parcel.topic.startswith(WHOLE_TOPIC)
+        topic = (
+            parcel.topic.removeprefix(WHOLE_TOPIC)
+            if is_whole
+            else f"{self._config.topic_root}/{parcel.topic}"
+        )
         if link.fits(topic, parcel.payload):
-            self._in_flight[link.publish(topic, parcel.payload, retain=not parcel.letters)] = parcel
+            self._in_flight[link.publish(topic, parcel.payload, parcel.retain)] = parcel
         else:
             self._dispatch.answered(parcel, "Packet too large")
 
@@ -158,7 +178,7 @@ class Courier:
 
     def _say_goodbye(self, link: Link) -> None:
         """The last health and `offline`. If they are not answered in time, the will says it."""
-        last = [*self._health, Parcel("status", b"offline")]
+        last = [*self._latest.copy().values(), Parcel("status", b"offline", retain=True)]
         deadline_s = time.monotonic() + self._patience.farewell_s
         while (last or self._in_flight) and (left_s := deadline_s - time.monotonic()) > 0:
             if self._in_flight:

@@ -24,10 +24,11 @@ CREATE TABLE store (id TEXT NOT NULL, next_seq INTEGER NOT NULL, next_message IN
 CREATE TABLE messages (
     id INTEGER PRIMARY KEY,
     state INTEGER NOT NULL,
-    topic TEXT NOT NULL,    -- below <prefix>/<node>/
+    topic TEXT NOT NULL,    -- below <prefix>/<node>/, unless it begins with ^
     start_s REAL NOT NULL,  -- Unix time
     boot TEXT,              -- with monotonic_s, only while start_s is not trusted
     monotonic_s REAL,
+    seq INTEGER,            -- of a reading of this store
     checksum INTEGER NOT NULL,
     payload BLOB NOT NULL
 );

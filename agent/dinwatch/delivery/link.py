@@ -49,7 +49,8 @@ class Link:
     def __init__(self, mqtt: Mqtt, credentials: Credentials, client_id: str, will_topic: str | None) -> None:
         self.receive_maximum, self._largest_packet_bytes = 65_535, 268_435_455
         self._answers: list[Answer] = []
-        self._subscriptions, self._requests = frozenset[str](), set[int | None]()
+        self._subscriptions = self._granted = frozenset[str]()
+        self._requests: dict[int | None, str] = {}
         self.mail: dict[str, bytes] = {}  # the latest on each topic, until it is taken
         self._connected, self._problem = False, "the broker closed the connection"
         protocol = paho.MQTTv5 if mqtt.protocol == "5" else paho.MQTTv311
@@ -85,14 +86,15 @@ class Link:
         """At QoS 1. A failure shows in the next `wait`."""
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
 
-    def subscribe(self, topics: frozenset[str]) -> bool:
-        """To these and no others. Says whether the broker has granted them."""
-        if added := topics - self._subscriptions:
-            self._requests.add(self._client.subscribe([(topic, 1) for topic in added])[1])
-        if removed := self._subscriptions - topics:
-            self._client.unsubscribe(list(removed))
-        self._subscriptions = topics
-        return not self._requests
+    def subscribe(self, topics: frozenset[str]) -> frozenset[str]:
+        """To these and no others. Returns those that the broker has granted so far."""
+        for topic in topics - self._subscriptions:
+            self._requests[self._client.subscribe(topic, 1)[1]] = topic
+        for topic in self._subscriptions - topics:
+            self._client.unsubscribe(topic)
+            self.mail.pop(topic, None)
+        self._subscriptions, self._granted = topics, self._granted & topics
+        return self._granted
 
     def wait(self, timeout_s: float, wake: socket.socket | None = None) -> list[Answer]:
         """Does the network's work until something happens or `wake` is readable."""
@@ -137,8 +139,8 @@ class Link:
         self._answers.append(Answer(mid, str(reason) if reason.is_failure else None))
 
     def _on_subscribe(self, _client: Any, _data: Any, mid: int, reasons: list[Any], _properties: Any) -> None:
-        if not any(reason.is_failure for reason in reasons):
-            self._requests.discard(mid)
+        if (topic := self._requests.pop(mid, None)) and not reasons[0].is_failure:
+            self._granted |= {topic}
 
     def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
         if message.topic in self._subscriptions:

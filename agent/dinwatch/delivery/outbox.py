@@ -1,21 +1,26 @@
 """One outbox: its messages, and which of them are on their way. Not for use by two threads at once."""
 
+import math
 import shutil
 import sqlite3
 import zlib
+from bisect import bisect
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from dinwatch.core.gaps import Missing
+from dinwatch.core.units import WINDOW_S
 from dinwatch.delivery.database import State, connect
 
 _LIVE_LIMIT = 256
 _EVICTION_ROWS = 16
 _DISK_RESERVE_BYTES = 16_000_000
 _CORRECTION_ROWS = 500
-COLUMNS = "topic, payload, start_s, boot, monotonic_s"
+COLUMNS = "topic, payload, start_s, boot, monotonic_s, seq"
+WHOLE_TOPIC = "^"  # begins a topic that is not below the node's own
 
 
 class Message(NamedTuple):
@@ -24,6 +29,7 @@ class Message(NamedTuple):
     start_s: float
     boot: str | None = None  # with monotonic_s, only while start_s is not trusted
     monotonic_s: float | None = None
+    seq: int | None = None  # of a reading, in the outbox that numbered it
 
 
 class Letter(NamedTuple):
@@ -75,7 +81,7 @@ class Outbox:
     def adopt(self, messages: Iterable[tuple[State, Message]]) -> None:
         """Messages of another outbox, which keep their identity."""
         with self._transaction():
-            self._insert(messages)
+            self._insert((state, message._replace(seq=None)) for state, message in messages)
 
     def save(self) -> None:
         if self._answers:
@@ -132,7 +138,46 @@ class Outbox:
         self._cursors[State.WAITING] = 0
         return moved
 
-    def correct_times(self, boot: str, correct: Callable[[Message], Message]) -> int:
+    def requeue_missing(self, missing: Missing, limit: int) -> int:
+        """Searches from the newest message back to the first that is asked for."""
+        if missing.store_id != self.store_id or not missing.ranges:
+            return 0
+        lowest, ids = min(missing.ranges)[0], []
+        # A reading's id is never below its seq, so the search can stop there at the latest.
+        query = "SELECT id, seq, state FROM messages WHERE seq IS NOT NULL AND id >= ? ORDER BY id DESC"
+        ranges, unseen = sorted(missing.ranges), sum(last - first + 1 for first, last in missing.ranges)
+        self.save()
+        with closing(self._db.execute(query, (lowest,))) as rows:
+            for id_, seq, state in rows:
+                if seq >= lowest and seq <= ranges[bisect(ranges, (seq, math.inf)) - 1][1]:
+                    ids += [id_] if state == State.DELIVERED else []
+                    if (unseen := unseen - 1) <= 0:
+                        break
+        ids = ids[::-1][:limit]
+        with self._transaction():
+            self._db.executemany(
+                "UPDATE messages SET state = ? WHERE id = ?", [(State.WAITING, id_) for id_ in ids]
+            )
+            self.counts[State.WAITING] += len(ids)
+        self._cursors[State.WAITING] = 0
+        return len(ids)
+
+    def recent_readings(self, span_s: float) -> list[bytes]:
+        """In the order stored, back to this long before the latest one with a trusted time."""
+        payloads, newest_s = [], -math.inf
+        query = (
+            "SELECT payload, checksum, start_s, boot FROM messages "
+            "WHERE topic = 'reading' ORDER BY id DESC LIMIT ?"
+        )
+        with closing(self._db.execute(query, (int(span_s / WINDOW_S) * 5 // 4,))) as rows:
+            for payload, checksum, start_s, boot in rows:
+                newest_s = newest_s if boot else max(newest_s, start_s)
+                if not boot and start_s < newest_s - span_s:
+                    break
+                payloads += [payload] if is_whole(payload, checksum) else []
+        return payloads[::-1]
+
+    def correct_times(self, boot: str, correct: Callable[[Message], Sequence[Message]]) -> int:
         """Replaces some of this boot's untrusted messages, and says how many. They are sent as backlog."""
         rows = self._db.execute(
             f"SELECT id, checksum, {COLUMNS} FROM messages WHERE boot = ? ORDER BY id LIMIT ?",
@@ -143,7 +188,7 @@ class Outbox:
                 self._delete([row[0] for row in rows])
                 whole = [Message(*row[2:]) for row in rows if is_whole(row[3], row[1])]
                 self.dropped += len(rows) - len(whole)
-                self._insert((State.WAITING, correct(message)) for message in whole)
+                self._insert((State.WAITING, new) for old in whole for new in correct(old))
         return len(rows)
 
     def _hand_out(self, state: State, after: int, up_to: int, limit: int) -> tuple[list[Letter], int | None]:
@@ -189,7 +234,7 @@ class Outbox:
         end = first
         for state, message in messages:
             self._db.execute(
-                f"INSERT INTO messages (id, state, checksum, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO messages (id, state, checksum, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (end, state, zlib.crc32(message.payload), *message),
             )
             self.counts[state] += 1

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from dinwatch.delivery.database import State
 from dinwatch.delivery.outbox import Letter
@@ -13,7 +12,7 @@ from dinwatch.delivery.store import Store
 
 log = logging.getLogger(__name__)
 
-_BATCH_INTERVAL_S = 300
+BATCH_INTERVAL_S = 300
 _BATCH_LETTERS = 100
 _PROBE_INTERVAL_S = (5, 600)
 _STRIKES = 3
@@ -23,10 +22,11 @@ _STRIKES = 3
 class Parcel:
     """One MQTT message. It carries no letters if it is only the latest state of something."""
 
-    topic: str  # below <prefix>/<node>/
+    topic: str  # as in the outbox
     payload: bytes
     letters: Sequence[Letter] = ()
     is_probe: bool = False
+    retain: bool = False
 
 
 class Dispatch:
@@ -38,6 +38,7 @@ class Dispatch:
         self._store, self._low_traffic, self._monotonic = store, low_traffic, monotonic
         self._batch_due_s = self._probe_due_s = monotonic()
         self._probe_interval_s = _PROBE_INTERVAL_S[0]
+        self._ready: list[Parcel] = []
         self._suspect, self._strikes = b"", 0
         self.last_refusal: str | None = None
         self.delivered = 0
@@ -45,19 +46,22 @@ class Dispatch:
         self.hurry = False  # send batches without waiting for them to fill
 
     def next_parcels(self, limit: int) -> list[Parcel]:
-        now_s, parcels = self._monotonic(), []
+        now_s = self._monotonic()
         if now_s >= self._probe_due_s and (letters := self._store.take_refused()):
-            parcels += self._packed(letters, is_probe=True)
+            self._ready += self._packed(letters, is_probe=True)
             self._postpone_probe()
         if not self._low_traffic:
-            return parcels + self._packed(self._store.take(limit - len(parcels)))
-        while len(parcels) < limit and (self.hurry or now_s >= self._batch_due_s):
+            self._ready += self._packed(self._store.take(max(0, limit - len(self._ready))))
+        elif not self._ready and (self.hurry or now_s >= self._batch_due_s):
             letters = self._store.take(_BATCH_LETTERS)
-            parcels += self._packed(letters)
+            self._ready += self._packed(letters)
             if len(letters) < _BATCH_LETTERS:
-                self._batch_due_s = now_s + _BATCH_INTERVAL_S * bool(letters)
-                break
+                self._batch_due_s = now_s + BATCH_INTERVAL_S * bool(letters)
+        parcels, self._ready = self._ready[:limit], self._ready[limit:]
         return parcels
+
+    def send_batch_now(self) -> None:
+        self._batch_due_s = self._monotonic()
 
     def answered(self, parcel: Parcel, refusal: str | None) -> None:
         self._store.answer(list(parcel.letters), State.REFUSED if refusal else State.DELIVERED)
@@ -84,9 +88,10 @@ class Dispatch:
             if self._strikes >= _STRIKES:
                 self.answered(unanswered[0], "it closes the connection on this message")
         if any(parcel.letters for parcel in unanswered):
-            self._batch_due_s = self._monotonic()
+            self.send_batch_now()
 
     def connected(self) -> None:
+        self._ready = []
         self._store.rewind()
 
     def _postpone_probe(self) -> None:
@@ -94,15 +99,13 @@ class Dispatch:
         self._probe_interval_s = min(2 * self._probe_interval_s, _PROBE_INTERVAL_S[1])
 
     def _packed(self, letters: list[Letter], is_probe: bool = False) -> list[Parcel]:
-        if not self._low_traffic:
-            return [Parcel(letter.topic, letter.payload, [letter], is_probe) for letter in letters]
-        batches = [list(same) for _, same in groupby(letters, lambda letter: letter.topic)]
-        return [
-            Parcel(
-                f"{batch[0].topic}/batch",
-                gzip.compress(b"".join(x.payload + b"\n" for x in batch), mtime=0),
-                batch,
-                is_probe,
-            )
-            for batch in batches
+        batch = [letter for letter in letters if self._low_traffic and letter.topic == "reading"]
+        parcels = [
+            Parcel(letter.topic, letter.payload, [letter], is_probe)
+            for letter in letters
+            if letter not in batch
         ]
+        if batch:
+            payload = gzip.compress(b"".join(letter.payload + b"\n" for letter in batch), mtime=0)
+            parcels.insert(0, Parcel("reading/batch", payload, batch, is_probe))
+        return parcels

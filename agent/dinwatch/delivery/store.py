@@ -3,17 +3,20 @@
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dinwatch.core.config import Config
+from dinwatch.core.gaps import Missing
 from dinwatch.delivery import salvage
 from dinwatch.delivery.database import FILE_NAME, State, is_corruption
 from dinwatch.delivery.outbox import Compose, Letter, Message, Outbox
 
 log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 _SPARE_BYTES = 10_000_000  # over a day of readings
 _ANSWERS_PER_SAVE = 1000
@@ -84,15 +87,21 @@ class Store:
         self._each(Outbox.save)
 
     def requeue(self, state: State, *period_s: float) -> int:
-        moved: list[int] = []
-        self._each(lambda outbox: moved.append(outbox.requeue(state, *period_s)))
-        return sum(moved)
+        return sum(self._each(lambda outbox: outbox.requeue(state, *period_s)))
 
-    def correct_times(self, boot: str, correct: Callable[[Message], Message]) -> int:
+    def requeue_missing(self, missing: Missing, limit: int) -> int:
+        return sum(self._each(lambda outbox: outbox.requeue_missing(missing, limit)))
+
+    def recent_readings(self, span_s: float) -> list[bytes]:
+        return [
+            payload
+            for payloads in self._each(lambda outbox: outbox.recent_readings(span_s))
+            for payload in payloads
+        ]
+
+    def correct_times(self, boot: str, correct: Callable[[Message], Sequence[Message]]) -> int:
         """Does a part of the work; call it until it returns 0."""
-        corrected: list[int] = []
-        self._each(lambda outbox: corrected.append(outbox.correct_times(boot, correct)))
-        return sum(corrected)
+        return sum(self._each(lambda outbox: outbox.correct_times(boot, correct)))
 
     def totals(self) -> Totals:
         with self._lock:
@@ -113,11 +122,13 @@ class Store:
     def _outboxes(self) -> list[Outbox]:
         return [outbox for outbox in (self._disk, self._spare) if outbox]
 
-    def _each(self, action: Callable[[Outbox], object]) -> None:
+    def _each(self, action: Callable[[Outbox], Result]) -> list[Result]:
+        results = []
         with self._lock:
             for outbox in self._outboxes():
                 with self._disk_faults():
-                    action(outbox)
+                    results.append(action(outbox))
+        return results
 
     def _open(self) -> Outbox:
         self._disk = self._disk or Outbox(self._path, self._cap_bytes)

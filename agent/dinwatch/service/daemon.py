@@ -13,7 +13,9 @@ from dinwatch.delivery.database import State
 from dinwatch.service import control
 from dinwatch.service.health import HealthReporter
 from dinwatch.service.listening import Listening
+from dinwatch.service.live_state import LiveState
 from dinwatch.service.parts import Parts
+from dinwatch.service.repairs import Repairs
 from dinwatch.service.systemd import Notifier
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,8 @@ class Daemon:
     def __post_init__(self) -> None:
         self._notifier, self._listening = Notifier(), Listening()
         self._health = HealthReporter(self.parts)
+        self._repairs = Repairs(self.parts.config, self.parts.store, self.parts.courier)
+        self._live_state = LiveState(self.parts.config, self.parts.courier)
         self._save_due_s = 0.0
 
     def run(self) -> int | None:
@@ -64,11 +68,15 @@ class Daemon:
         """Says whether it ended a window."""
         parts = self.parts
         parts.updater.poll()
+        self._repairs.poll()
         if self._health.is_due():
             self._post_health()
         for captured in (windows := parts.source.read(_TURN_S)):
             self._listening.observe(captured)
-            parts.recorder.record(captured)
+            sample, has_alert = parts.recorder.record(captured)
+            if has_alert:
+                parts.dispatch.send_batch_now()
+            self._live_state.show(sample)
             parts.courier.wake()
             self._save_due_s = time.monotonic() + _IDLE_SAVE_S
         if parts.recorder.correct_times():
@@ -103,7 +111,7 @@ class Daemon:
 
     def _post_health(self) -> None:
         health = self._health.report()
-        self.parts.courier.post_health(msgspec.json.encode(health))
+        self.parts.courier.post("health", msgspec.json.encode(health), retain=True)
         self._notifier.notify(f"STATUS={', '.join(health.faults) or 'measuring'}; backlog {health.backlog}")
 
     def _answer(self, request: control.Request) -> Any:

@@ -6,6 +6,7 @@ import time
 from dinwatch import __version__
 from dinwatch.core.health import Fault, Health
 from dinwatch.core.reading import utc_time
+from dinwatch.delivery.parcels import BATCH_INTERVAL_S
 from dinwatch.delivery.salvage import count_set_aside
 from dinwatch.service import host
 from dinwatch.service.parts import Parts
@@ -101,6 +102,7 @@ class HealthReporter:
             model_faults=recorder.flag_counts["model_fault"],
             broker_problem=parts.courier.problem,
             last_refusal=parts.dispatch.last_refusal if totals.refused else None,
+            batch_interval_s=BATCH_INTERVAL_S * parts.config.mqtt.low_traffic,
             delivered=parts.dispatch.delivered,
             backlog=totals.backlog,
             refused=totals.refused,

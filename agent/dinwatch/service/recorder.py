@@ -3,11 +3,13 @@
 import logging
 from collections import Counter
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 
 from dinwatch.capture.source import Captured
 from dinwatch.core.config import Config
+from dinwatch.core.indicators.sample import Sample, decode_sample
 from dinwatch.core.pipeline import Pipeline, Result, Scorer
 from dinwatch.core.reading import Flag, Reading, utc_time
 from dinwatch.core.response import ResponseCorrection, read_response
@@ -16,6 +18,7 @@ from dinwatch.delivery.store import Store
 from dinwatch.service.calibrations import Calibrations
 from dinwatch.service.clock import Clock
 from dinwatch.service.drift import DriftWatch
+from dinwatch.service.steps import MEMORY_S, Steps
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +35,23 @@ def make_pipeline(config: Config, scorer: Scorer) -> Pipeline:
     return Pipeline(scorer, [], config.calibration.noise_floor_db, corrections, config.levels.third_octaves)
 
 
+class Recorded(NamedTuple):
+    sample: Sample
+    has_alert: bool
+
+
 class Recorder:
     def __init__(self, config: Config, scorer: Scorer, store: Store, clock: Clock) -> None:
         self._node, self._store, self._clock = config.node, store, clock
         self._pipeline = make_pipeline(config, scorer)
+        self._steps = Steps(config, store.recent_readings(MEMORY_S))
         self._times_corrected = False
+        if not clock.is_trusted():
+            log.warning(
+                "no time service has set the clock; until one does, "
+                "readings are flagged and stay out of daily "
+                "figures, FIWARE and SensorThings. If the clock is right, set clock.always_trusted"
+            )
         self.calibrations, self.drift = Calibrations(config), DriftWatch(config.storage.directory)
         self.inputs = config.audio.channels or [1]
         self.calibrations.in_use(self.inputs)
@@ -46,7 +61,7 @@ class Recorder:
         self.last_start: datetime | None = None
         self.dead_input: int | None = None
 
-    def record(self, captured: Captured) -> None:
+    def record(self, captured: Captured) -> Recorded:
         self.calibrations.refresh()
         self.inputs = captured.inputs
         calibration = self.calibrations.in_use(self.inputs)
@@ -60,16 +75,22 @@ class Recorder:
         self.last_start = start = utc_time(start_s)
         fields = msgspec.structs.asdict(result.measurement)
         fields["flags"] = sorted(fields["flags"] + ([] if trusted else ["clock_unsynced"]))
-        untrusted = () if trusted else (self._clock.boot, captured.start_monotonic_s)
+        boot, monotonic_s = (None, None) if trusted else (self._clock.boot, captured.start_monotonic_s)
         site = self._node.site.id if self._node.site else None
 
+        reading = Reading(schema=1, node=self._node.id, site=site, store_id="", seq=0, start=start, **fields)
+        sample = decode_sample(msgspec.json.encode(reading))
+        others, has_alert = self._steps.advance(sample)
+
         def compose(store_id: str, seq: int) -> list[Message]:
-            reading = Reading(
-                schema=1, node=self._node.id, site=site, store_id=store_id, seq=seq, start=start, **fields
-            )
-            return [Message("reading", msgspec.json.encode(reading), start.timestamp(), *untrusted)]
+            payload = msgspec.json.encode(msgspec.structs.replace(reading, store_id=store_id, seq=seq))
+            return [
+                Message("reading", payload, start.timestamp(), boot, monotonic_s, seq),
+                *others(store_id, seq),
+            ]
 
         self._store.add(compose)
+        return Recorded(sample, has_alert)
 
     def correct_times(self) -> bool:
         """Once the clock is trusted, dates some of this boot's earlier readings anew. Says whether it did."""
@@ -79,14 +100,16 @@ class Recorder:
         self._times_corrected = not count and not self._store.disk_problem
         return bool(count)
 
-    def _corrected(self, message: Message) -> Message:
+    def _corrected(self, message: Message) -> list[Message]:
         assert message.monotonic_s is not None
         reading = msgspec.json.decode(message.payload, type=Reading)
         reading.start = utc_time(self._clock.unix_s(message.monotonic_s))
         reading.flags = sorted(
             "clock_corrected" if flag == "clock_unsynced" else flag for flag in reading.flags
         )
-        return Message(message.topic, msgspec.json.encode(reading), reading.start.timestamp())
+        payload = msgspec.json.encode(reading)
+        corrected = Message(message.topic, payload, reading.start.timestamp(), seq=message.seq)
+        return [corrected, *self._steps.observations(decode_sample(payload))]
 
     def _note(self, result: Result, calibration: str) -> None:
         self.count += 1

@@ -46,7 +46,7 @@ class Updater:
         self.wants_restart = False
         if self._topics:
             courier.announce("config", ledger.running_text)
-            courier.subscriptions = frozenset(self._topics)
+            courier.subscribe("updates", set(self._topics))
         dispatch.hurry = ledger.entries.trial_begun
 
     @property
@@ -69,7 +69,7 @@ class Updater:
             if self._ledger.entries.trial_begun:
                 self._judge_trial()  # orders wait in the courier's box meanwhile
             elif not self.wants_restart:
-                for topic, payload in self._courier.take_mail():
+                for topic, payload in self._courier.take_mail("updates"):
                     self._receive(topic, payload)
         except OSError as error:
             self._refuse("update", f"the disk failed: {error}")
@@ -80,7 +80,7 @@ class Updater:
             self._delivered_before = self._dispatch.delivered - (not self._store.totals().backlog)
         if (
             scored
-            and self._courier.is_subscribed
+            and self._courier.is_subscribed("updates")
             and self._dispatch.delivered > (self._delivered_before or 0)
         ):
             log.info("revision %d works and is kept", self.running_revision)
@@ -159,8 +159,7 @@ class Updater:
         self._missing = {
             f"{self._config.mqtt.prefix}/{orders.FILES_TOPIC}/{path.name}": path for path in missing
         }
-        self._courier.subscriptions = frozenset({*self._topics, *self._missing})
-        self._courier.wake()
+        self._courier.subscribe("updates", {*self._topics, *self._missing})
 
     def _refuse(self, name: str, reason: str) -> None:
         log.error("ignored an order on %s: %s", name, reason)

@@ -1,1 +1,1 @@
-"""A broker, a node and a subscriber on one machine."""
+"""A broker, nodes and the hub on one machine."""

@@ -9,19 +9,14 @@ from contextlib import contextmanager
 
 from amqtt.broker import Broker
 
-from dinwatch.core.errors import UserError
-
 HOST = "127.0.0.1"
 
 
 @contextmanager
-def embedded_broker(port: int) -> Iterator[int]:
-    """Yields the port, which is a free one if 0 is given."""
-    try:
-        with socket.create_server((HOST, port)) as probe:
-            port = probe.getsockname()[1]
-    except OSError as error:
-        raise UserError(f"cannot listen on port {port}: {error.strerror}; choose another --port") from error
+def embedded_broker() -> Iterator[int]:
+    """Yields its port."""
+    with socket.create_server((HOST, 0)) as probe:
+        port = probe.getsockname()[1]
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
 
     async def start() -> Broker:

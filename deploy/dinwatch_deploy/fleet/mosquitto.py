@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dinwatch.core import orders
+from dinwatch.core.formats import foreign_topics
+from dinwatch.core.gaps import MISSING_TOPIC
 from dinwatch_deploy.fleet.fleet_file import Member
 from dinwatch_deploy.fleet.vault import OPERATOR, Vault
 
@@ -72,14 +74,17 @@ listener {login_port(port)}
 
 def _acl(members: Sequence[Member], admitted: Sequence[Member], users: list[str]) -> str:
     prefixes = sorted({member.config.mqtt.prefix for member in members})
-    rules = {login_name(user): [f"read {prefix}/#" for prefix in prefixes] for user in users}
+    rules = {login_name(user): ["read #"] for user in users}
+    rules.get(login_name("hub"), []).extend(f"write {prefix}/+/{MISSING_TOPIC}" for prefix in prefixes)
     for prefix in prefixes:
         rules[login_name(OPERATOR)] += [
             f"write {prefix}/{topic}" for topic in ("+/update", "+/command", f"{orders.FILES_TOPIC}/+")
         ]
     for member in admitted:
         root, files = member.config.topic_root, f"{member.config.mqtt.prefix}/{orders.FILES_TOPIC}/+"
-        rules[member.id] = [f"write {root}/#", f"read {root}/update", f"read {root}/command", f"read {files}"]
+        readable = [files, *(f"{root}/{topic}" for topic in ("update", "command", MISSING_TOPIC))]
+        writable = [f"{root}/#", *foreign_topics(member.config).values()]
+        rules[member.id] = [f"write {topic}" for topic in writable] + [f"read {topic}" for topic in readable]
     return "\n".join(
         f"user {user}\n" + "".join(f"topic {rule}\n" for rule in lines) for user, lines in rules.items()
     )

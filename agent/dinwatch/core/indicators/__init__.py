@@ -1,0 +1,1 @@
+"""Indicators over time. The node, the hub and the report all use these."""
