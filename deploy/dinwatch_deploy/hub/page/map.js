@@ -69,11 +69,13 @@ export function drawMap(nodes, options) {
   const visible = placed
     .map(({ node, x, y }) => ({ node, x: (x - view.x) * view.size + width / 2, y: (y - view.y) * view.size + height / 2 }))
     .filter(({ x, y }) => x > -20 && x < width + 20 && y > -20 && y < height + 20);
-  const radius = Math.max(2.5, Math.min(12, Math.sqrt((width * height) / visible.length) / 4));
+  const radius = Math.max(2.5, Math.min(12, Math.sqrt((width * height) / visible.length) / 6));
   const labels = visible.length > LABELLED ? [] : visible.map(({ node, x, y }) =>
     svg("text", { x, y: y + radius + 14, class: "label", "text-anchor": "middle" }, node.site ?? node.node));
   const layers = svg("g", {}, ...background(view, width, height, options.tiles), ...labels);
-  for (const { node, x, y } of visible) layers.append(marker(node, x, y, radius, options));
+  // Where markers overlap, the worst and the chosen one lie on top.
+  const rank = ({ node }) => (node.node === options.chosen ? 1000 : node[options.quantity] ?? 500);
+  for (const { node, x, y } of visible.sort((a, b) => rank(a) - rank(b))) layers.append(marker(node, x, y, radius, options));
   $("map").replaceChildren(layers, ...scaleBar(view, height));
 }
 
