@@ -39,5 +39,10 @@ storage:
   directory: /var/lib/dinwatch
   max_megabytes: 500
 
+# summaries: {interval_minutes: 15, threshold_db: 70}   # daily ones need node.timezone
+# alerts:
+#   laeq_db: {above: 75, clear_below: 70, hold_s: 60}
+# formats: {home_assistant: true}                       # or fiware, sensorthings
+
 # clock:
 #   always_trusted: true         # only with a battery-backed clock

@@ -11,9 +11,11 @@ import numpy as np
 import psutil
 
 from benchmarks.figure import Figure, street_pa
+from dinwatch.delivery.database import State
+from dinwatch.delivery.store import Store
 from tests.rig import sound
 from tests.rig.mosquitto import Mosquitto
-from tests.rig.node import Node, replay
+from tests.rig.node import Node, fill, replay
 from tests.rig.pulse import VirtualMicrophone
 
 _WINDOWS = 10
@@ -29,7 +31,11 @@ def measure(folder: Path) -> Iterator[Figure]:
     streets = sound.write(folder / "streets.wav", np.tile(street_pa(), _WINDOWS + 4))
     with closing(Mosquitto(folder).start()) as broker, closing(VirtualMicrophone().plug_in()) as microphone:
         seen, ready_s = broker.subscribe(), []
-        live = {"audio": {"device": "rigmic"}, "health": {"interval_s": None}}
+        (folder / "state").mkdir()
+        with closing(Store(folder / "state", 10**9)) as store:  # a day, which summaries must go through
+            fill(store, 10_800, time.time() - 86_400)
+            store.answer(store.take(10_800), State.DELIVERED)
+        live = {"node": {"timezone": "UTC"}, "audio": {"device": "rigmic"}, "health": {"interval_s": None}}
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
             systemd.bind(address := str(microphone.folder / "notify"))
             for _ in range(5):

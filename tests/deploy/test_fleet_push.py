@@ -201,3 +201,10 @@ def test_a_newly_installed_configuration_replaces_a_pushed_one(ledger, tmp_path)
         file.write("# changed\n")
     after = Ledger(tmp_path / "config.yaml")
     assert not after.config().levels.third_octaves and after.entries.revisions == {"update": 1}
+
+
+def test_an_update_whose_readings_are_refused_is_rolled_back(running):
+    fleet, _ = running(1)
+    fleet.file["defaults"]["mqtt"]["prefix"] = "forbidden"
+    output = fleet.run("push", "--yes", "--topic-prefix", "dinwatch", status=1).stdout
+    assert "rolled back: it did not publish" in output

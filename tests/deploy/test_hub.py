@@ -37,14 +37,9 @@ def publisher(broker):
     return publish
 
 
-def session_exists(broker, name="dinwatch-hub"):
-    wait_until(lambda: f" as {name} " in (broker.folder / "mosquitto.log").read_text())
-    time.sleep(0.5)
-
-
 def test_duplicates_late_corrected_batched_foreign_and_malformed_messages(broker, database, keep):
     hub, publish, now_s = keep(Hub(broker.url, database)), publisher(broker), time.time()
-    session_exists(broker)
+    hub.subscribed()
     for seq in (7, 3, 7, 4):
         publish(
             "a/reading",
@@ -120,8 +115,8 @@ def test_roll_ups_take_late_readings_and_outlive_them(database):
 def test_nothing_is_lost_or_doubled_when_hubs_and_the_database_are_killed(broker, keep):
     postgres = keep(Postgres())
     hubs = [keep(Hub(broker.url, postgres.url, "--share", "city", "--name", name)) for name in ("one", "two")]
-    for name in ("one", "two"):
-        session_exists(broker, name)
+    for hub in hubs:
+        hub.subscribed()
     publish, count = publisher(broker), 0
 
     def restart(hub):
@@ -157,7 +152,7 @@ def test_what_a_killed_broker_had_accepted_is_fetched_again_from_the_node(
         seen.wait_for(count)
 
     hub = keep(Hub(mosquitto.start().url, tmp_path / "hub.sqlite"))
-    session_exists(mosquitto)
+    hub.subscribed()
     deliver(5)
     wait_until(lambda: hub.query("SELECT count(*) FROM readings")[0][0] >= 5)
     hub.close()

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Moment = Annotated[datetime, Meta(tz=True)]
 MicrophoneState = Literal["starting", "running", "missing", "hung", "file"]
 UpdateState = Literal["none", "fetching", "trial", "applied", "rejected", "rolled_back"]
 Fault = Literal[
@@ -29,10 +31,10 @@ class Health(msgspec.Struct, kw_only=True):
 
     schema: Literal[1]
     node: str
-    time: datetime
+    time: Moment
     faults: Annotated[list[Fault], Meta(description="What is wrong now; empty on a healthy node")]
-    fault_count: Annotated[int, Meta(description="The length of faults, for tools that keep only numbers")]
-    uptime_s: float
+    fault_count: Annotated[Count, Meta(description="The length of faults, for tools that keep only numbers")]
+    uptime_s: Annotated[float, Meta(ge=0, le=1e10)]
     version: str
     python: str
     runtime: str
@@ -45,23 +47,23 @@ class Health(msgspec.Struct, kw_only=True):
     timezone: str | None
     microphone: MicrophoneState
     microphone_detail: Annotated[str | None, Meta(description="The device in use, or why there is none")]
-    microphone_restarts: int
-    dead_channel: Annotated[int | None, Meta(description="The input that the last window left out")]
+    microphone_restarts: Count
+    dead_channel: Annotated[Count | None, Meta(description="The input that the last window left out")]
     channel_drift_db: Annotated[
         float | None, Meta(description="Change of the first channel against the second since calibration")
     ]
     calibration: Annotated[
         Literal["measured", "typed"], Meta(description="typed unless every channel is measured")
     ]
-    calibration_time: Annotated[datetime | None, Meta(description="Of the oldest measurement in use")]
+    calibration_time: Annotated[Moment | None, Meta(description="Of the oldest measurement in use")]
     calibration_age_days: float | None
     full_scale_db: list[float]
     clock_trusted: Literal[0, 1]
-    readings: int
-    last_reading: datetime | None
-    gaps: Annotated[int, Meta(description="Readings flagged gap")]
-    model_skips: int
-    model_faults: int
+    readings: Count
+    last_reading: Moment | None
+    gaps: Annotated[Count, Meta(description="Readings flagged gap")]
+    model_skips: Count
+    model_faults: Count
     broker_problem: Annotated[
         str | None, Meta(description="Why the last connection failed, while there is none")
     ]
@@ -71,23 +73,23 @@ class Health(msgspec.Struct, kw_only=True):
     batch_interval_s: Annotated[
         int, Meta(description="How long a reading may wait for its batch; 0 for none")
     ]
-    delivered: Annotated[int, Meta(description="Stored messages that the broker has accepted")]
-    backlog: Annotated[int, Meta(description="Messages that wait to be sent")]
-    refused: Annotated[int, Meta(description="Messages that the broker refused; kept and tried again")]
+    delivered: Annotated[Count, Meta(description="Stored messages that the broker has accepted")]
+    backlog: Annotated[Count, Meta(description="Messages that wait to be sent")]
+    refused: Annotated[Count, Meta(description="Messages that the broker refused; kept and tried again")]
     dropped: Annotated[
         int, Meta(description="Undelivered messages lost at the cap or damaged, in the outbox's life")
     ]
-    outboxes_set_aside: Annotated[int, Meta(description="Corrupt outboxes in the storage directory")]
+    outboxes_set_aside: Annotated[Count, Meta(description="Corrupt outboxes in the storage directory")]
     certificate_expires: Annotated[
         datetime | None, Meta(description="The client certificate, if there is one")
     ]
     revision: Annotated[
         int, Meta(description="Of the update that is running; 0 for the installed configuration")
     ]
-    update_revision: Annotated[int, Meta(description="The highest that was tried or rejected")]
+    update_revision: Annotated[Count, Meta(description="The highest that was tried or rejected")]
     update_state: UpdateState
     update_problem: str | None
-    command_revision: Annotated[int, Meta(description="The highest that was carried out")]
+    command_revision: Annotated[Count, Meta(description="The highest that was carried out")]
     disk_problem: str | None
     outbox_megabytes: float
     disk_free_megabytes: float | None

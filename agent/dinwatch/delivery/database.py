@@ -33,6 +33,7 @@ CREATE TABLE messages (
     payload BLOB NOT NULL
 );
 CREATE INDEX by_state ON messages (state);
+CREATE INDEX by_seq ON messages (seq) WHERE seq IS NOT NULL;
 CREATE INDEX by_boot ON messages (boot) WHERE boot IS NOT NULL;
 """
 

@@ -4,7 +4,6 @@ import math
 import shutil
 import sqlite3
 import zlib
-from bisect import bisect
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -139,28 +138,17 @@ class Outbox:
         return moved
 
     def requeue_missing(self, missing: Missing, limit: int) -> int:
-        """Searches from the newest message back to the first that is asked for."""
-        if missing.store_id != self.store_id or not missing.ranges:
-            return 0
-        lowest, ids = min(missing.ranges)[0], []
-        # A reading's id is never below its seq, so the search can stop there at the latest.
-        query = "SELECT id, seq, state FROM messages WHERE seq IS NOT NULL AND id >= ? ORDER BY id DESC"
-        ranges, unseen = sorted(missing.ranges), sum(last - first + 1 for first, last in missing.ranges)
-        self.save()
-        with closing(self._db.execute(query, (lowest,))) as rows:
-            for id_, seq, state in rows:
-                if seq >= lowest and seq <= ranges[bisect(ranges, (seq, math.inf)) - 1][1]:
-                    ids += [id_] if state == State.DELIVERED else []
-                    if (unseen := unseen - 1) <= 0:
-                        break
-        ids = ids[::-1][:limit]
+        moved = 0
         with self._transaction():
-            self._db.executemany(
-                "UPDATE messages SET state = ? WHERE id = ?", [(State.WAITING, id_) for id_ in ids]
-            )
-            self.counts[State.WAITING] += len(ids)
+            for first, last in missing.ranges if missing.store_id == self.store_id else ():
+                moved += self._db.execute(
+                    "UPDATE messages SET state = ? WHERE id IN (SELECT id FROM messages INDEXED BY by_seq "
+                    "WHERE seq BETWEEN ? AND ? AND state = ? LIMIT ?)",
+                    (State.WAITING, first, min(last, first + limit), State.DELIVERED, limit - moved),
+                ).rowcount
+            self.counts[State.WAITING] += moved
         self._cursors[State.WAITING] = 0
-        return len(ids)
+        return moved
 
     def recent_readings(self, span_s: float) -> list[bytes]:
         """In the order stored, back to this long before the latest one with a trusted time."""

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -18,7 +19,7 @@ from dinwatch.delivery.store import Store
 from dinwatch.service.calibrations import Calibrations
 from dinwatch.service.clock import Clock
 from dinwatch.service.drift import DriftWatch
-from dinwatch.service.steps import MEMORY_S, Steps
+from dinwatch.service.steps import MEMORY_S, Steps, observations
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Recorder:
     def __init__(self, config: Config, scorer: Scorer, store: Store, clock: Clock) -> None:
         self._node, self._store, self._clock = config.node, store, clock
         self._pipeline = make_pipeline(config, scorer)
-        self._steps = Steps(config, store.recent_readings(MEMORY_S))
+        self._config = config
         self._times_corrected = False
         if not clock.is_trusted():
             log.warning(
@@ -60,6 +61,11 @@ class Recorder:
         self.last_flags: list[Flag] = []
         self.last_start: datetime | None = None
         self.dead_input: int | None = None
+
+    @cached_property
+    def _steps(self) -> Steps:
+        """Made when first needed, so that going through a day's readings does not delay the start."""
+        return Steps(self._config, self._store.recent_readings(MEMORY_S))
 
     def record(self, captured: Captured) -> Recorded:
         self.calibrations.refresh()
@@ -109,7 +115,7 @@ class Recorder:
         )
         payload = msgspec.json.encode(reading)
         corrected = Message(message.topic, payload, reading.start.timestamp(), seq=message.seq)
-        return [corrected, *self._steps.observations(decode_sample(payload))]
+        return [corrected, *observations(self._config, decode_sample(payload))]
 
     def _note(self, result: Result, calibration: str) -> None:
         self.count += 1

@@ -36,13 +36,14 @@ class Steps:
                 for topic, kind, found in (("alert", Alert, alerts), ("summary", Summary, summaries))
                 for fields in found
             ]
-            return own + self.observations(sample)
+            return own + observations(self._config, sample)
 
         return compose, bool(alerts)
 
-    def observations(self, sample: Sample) -> list[Message]:
-        start_s = sample.start.timestamp()
-        return [
-            Message(WHOLE_TOPIC + topic, payload, start_s)
-            for topic, payload in formats.observations(self._config, sample)
-        ]
+
+def observations(config: Config, sample: Sample) -> list[Message]:
+    start_s = sample.start.timestamp()
+    return [
+        Message(WHOLE_TOPIC + topic, payload, start_s)
+        for topic, payload in formats.observations(config, sample)
+    ]

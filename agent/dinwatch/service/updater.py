@@ -41,7 +41,6 @@ class Updater:
         self._fetching: orders.Update | None = None
         self._missing: dict[str, Path] = {}  # by topic
         self._trial_ends_s = time.monotonic() + ledger.installed.updates.trial_s
-        self._delivered_before: int | None = None
         self._refusals: dict[str, str] = {}  # by kind of order
         self.wants_restart = False
         if self._topics:
@@ -76,13 +75,7 @@ class Updater:
 
     def _judge_trial(self) -> None:
         scored = self._recorder.count and not {"model_fault", "model_skipped"} & {*self._recorder.last_flags}
-        if scored and self._delivered_before is None:
-            self._delivered_before = self._dispatch.delivered - (not self._store.totals().backlog)
-        if (
-            scored
-            and self._courier.is_subscribed("updates")
-            and self._dispatch.delivered > (self._delivered_before or 0)
-        ):
+        if scored and self._dispatch.delivered and self._courier.is_subscribed("updates"):
             log.info("revision %d works and is kept", self.running_revision)
             self._dispatch.hurry = False
             self._ledger.confirm()

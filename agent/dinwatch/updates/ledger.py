@@ -84,14 +84,16 @@ class Ledger:
             path.unlink()
 
     def roll_back(self, problem: str) -> None:
-        """From a trial to the last good configuration; from that, to the installed one."""
+        """From a trial to the last good configuration; from that, for this run, to the installed one."""
         log.error("going back to the configuration before: %s", problem)
-        good = self.entries.good if self.entries.trial else None
+        was_trial = self.entries.trial is not None
+        good = self.entries.good if was_trial else None
         self.entries = msgspec.structs.replace(
             self.entries, state="rolled_back", problem=problem, good=good, trial=None, trial_begun=False
         )
         try:
-            self._change()
+            if was_trial:
+                self._change()
         except OSError as error:  # the next start finds a trial that has had its run
             log.error("cannot write %s: %s", self._path, error)
 

@@ -118,7 +118,7 @@ class Pusher:
                     for node, order in sent.items()
                 }
             )
-            if offline := [node for node in sent if node not in set(awaited)]:
+            if offline := [node for node in sent if not self.console.seen[node].online]:
                 print(f"revision {revision} waits at the broker for {_some(offline)}", flush=True)
             if failures := self._failures([sent[node] for node in awaited]):
                 self.console.retain({topics[node]: b"" for node in failures})
@@ -146,6 +146,9 @@ class Pusher:
         used = [0]
         for seen in self.console.seen.values():
             used += [order.revision for order in (seen.update, seen.command) if order]
+            # What a node says is not signed, so it cannot push the count far ahead.
+            said = (seen.health.update_revision, seen.health.command_revision) if seen.health else ()
+            used += [revision for revision in said if revision < time.time() + 86_400]
         return max(int(time.time()), max(used) + 1)
 
 

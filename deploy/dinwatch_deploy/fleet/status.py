@@ -20,10 +20,10 @@ def status_row(member: Member, seen: Seen, wanted_text: str | None) -> dict[str,
     if not health:
         return row | {"attention": attention or ["no health report"]}
     late = timedelta(seconds=_MISSED_REPORTS * member.config.health_interval_s + _SLACK_S)
-    last_reading = health.last_reading or health.time - timedelta(seconds=health.uptime_s)
+    idle_s = (health.time - health.last_reading).total_seconds() if health.last_reading else health.uptime_s
     conditions = {
         "silent": seen.online and health.clock_trusted and now - health.time > late,
-        "not measuring": health.time - last_reading > timedelta(seconds=_SLACK_S),
+        "not measuring": idle_s > _SLACK_S,
         "backlog": health.backlog > _BACKLOG_LIMIT,
         "update waiting": waiting_update(seen),
         "differs from the fleet file": seen.config is not None

@@ -45,16 +45,14 @@ class Batch:
                     self.add(topic.removesuffix("/batch"), line, now_s)
             elif payload or kind not in RETAINED_TOPICS:  # an empty one only clears a retained message
                 self._add(node, kind, payload, now_s)
-        except (ValueError, msgspec.DecodeError, zlib.error, RecursionError) as error:
-            reason = ascii(str(error)[:300])[1:-1]
-            self.set_aside.append(
-                {
-                    "received_s": now_s,
-                    "topic": topic[:300],
-                    "reason": reason,
-                    "payload": payload[:_KEPT_BYTES],
-                }
-            )
+        except (ValueError, msgspec.DecodeError, zlib.error, OverflowError, RecursionError) as error:
+            self.reject(topic, payload, now_s, error)
+
+    def reject(self, topic: str, payload: bytes, now_s: float, error: BaseException) -> None:
+        reason = ascii(str(error)[:300])[1:-1]
+        self.set_aside.append(
+            {"received_s": now_s, "topic": topic[:300], "reason": reason, "payload": payload[:_KEPT_BYTES]}
+        )
 
     def _add(self, node: str, kind: str, payload: bytes, now_s: float) -> None:
         if kind == "reading":

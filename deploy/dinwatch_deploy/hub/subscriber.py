@@ -39,7 +39,7 @@ class Subscriber:
         self._received: list[paho.MQTTMessage] = []
         self.outgoing: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
         self.subscribed = threading.Event()
-        self.problem: str | None = None
+        self.problem: str | None = "not connected yet"
         self.counts: Counter[str] = Counter(stored=0, duplicate=0, set_aside=0)
 
     def run(self, stopping: threading.Event) -> None:
@@ -65,7 +65,10 @@ class Subscriber:
             while not stopping.is_set():
                 self._gather(client)
                 if self._received:
-                    self._store(client)
+                    self._store(self._received)
+                    for message in self._received:
+                        client.ack(message.mid, message.qos)
+                    self._received = []
                 while not self.outgoing.empty():
                     client.publish(*self.outgoing.get())
         finally:
@@ -99,17 +102,27 @@ class Subscriber:
             if self._received and time.monotonic() - began_s >= _IDLE_S:
                 return
 
-    def _store(self, client: paho.Client) -> None:
-        batch, now_s, messages, self._received = Batch(self._mqtt.prefix), time.time(), self._received, []
+    def _store(self, messages: list[paho.MQTTMessage]) -> None:
+        batch, now_s = Batch(self._mqtt.prefix), time.time()
         for message in messages:
             batch.add(message.topic, bytes(message.payload), now_s)
-        stored = self._writer.store(batch)
+        try:
+            stored = self._writer.store(batch)
+        except (
+            sa.exc.DataError
+        ) as error:  # one message that the database will never take must not block the rest
+            if len(messages) > 1:
+                self._store(messages[: len(messages) // 2])
+                self._store(messages[len(messages) // 2 :])
+                return
+            (batch := Batch(self._mqtt.prefix)).reject(
+                message.topic, bytes(message.payload), now_s, error.orig or error
+            )
+            stored = self._writer.store(batch)
         self.counts.update(
             stored=stored, duplicate=batch.reading_count - stored, set_aside=len(batch.set_aside)
         )
         self.problem = None
-        for message in messages:
-            client.ack(message.mid, message.qos)
 
     def _on_connect(
         self, client: paho.Client, _data: Any, _flags: Any, reason: Any, _properties: Any
