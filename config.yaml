@@ -37,7 +37,7 @@ mqtt:
 
 storage:
   directory: /var/lib/dinwatch
-  max_megabytes: 500
+  max_megabytes: 1000
 
 # summaries: {interval_minutes: 15, threshold_db: 70}   # daily ones need node.timezone
 # alerts:

@@ -12,6 +12,7 @@ import psutil
 from benchmarks.figure import Figure, street_pa
 from dinwatch.capture.opening import open_source
 from dinwatch.capture.source import Captured
+from dinwatch.core.config import Storage
 from dinwatch.core.model import Model
 from dinwatch.core.synthesis.primitives import gain
 from dinwatch.core.units import WINDOW_S
@@ -91,6 +92,6 @@ def measure(folder: Path) -> Iterator[Figure]:
     written, kept, sent = _day(folder / "usual", low_traffic=False)
     yield Figure("Written to the card, without the file system's journal, MB", written, at_most=200)
     yield Figure("Growth of the outbox, MB", kept)
-    yield Figure("Days that the default 500 MB hold", 500 / kept, at_least=30)
+    yield Figure("Days that the default cap holds", Storage().max_megabytes / kept, at_least=30)
     yield Figure("Over the air with TLS, both ways, MB", sent)
     yield Figure("The same with low_traffic, MB", _day(folder / "low", low_traffic=True)[2])

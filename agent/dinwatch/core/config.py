@@ -173,7 +173,7 @@ class Mqtt(Section, frozen=True):
 class Storage(Section, frozen=True):
     directory: Path = Path("/var/lib/dinwatch")
     max_megabytes: Annotated[int, Meta(ge=1, le=100_000, description="whole megabytes from 1 to 100000")] = (
-        500
+        1000
     )
 
 

@@ -43,7 +43,7 @@ def connect(path: Path | None) -> sqlite3.Connection:
     connection = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=2)
     try:
         # Small pages, because each commit writes every page that it touches.
-        connection.execute("PRAGMA page_size = 2048")
+        connection.execute("PRAGMA page_size = 1024")
         version = _checked_version(connection, path)
         connection.execute("PRAGMA journal_mode = WAL")
         # Anything less could forget a published seq in a power cut, and then use it again.

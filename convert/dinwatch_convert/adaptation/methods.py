@@ -27,7 +27,7 @@ class Method:
 
 METHODS = {
     "direct training": Method(pretrained=False, epochs=30, peak_rate=1e-3),
-    "total-tuning": Method(pretrained=True, epochs=15, peak_rate=1e-4),
+    "total-tuning": Method(pretrained=True, epochs=20, peak_rate=3e-4),
     "fine-tuning": Method(pretrained=True, epochs=0),
 }
 

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 SHIPPED = Path(__file__).parent / "shipped"
 
 _RECORD_FILE, _NETWORK_FILE, _TIMBRE_FILE = "training.json", "network.keras", "timbre.keras"
-_TIMBRE_EPOCHS = 12  # at most; after that it learns single recordings
+_TIMBRE_EPOCHS = 16  # at most; after that it learns single recordings
 
 
 class Plan(msgspec.Struct):
