@@ -115,12 +115,8 @@ def _page(folder: Path) -> Iterator[Figure]:
         times_s = []
         for _ in range(5):
             page = browse(hub.url + "/#node-0000")
-            times_s.append(
-                page.wait_for_function(
-                    "document.querySelector('#week .filled') && performance.now()"
-                ).json_value()
-                / 1000
-            )
+            page.wait_for_selector("#week .filled", state="attached")
+            times_s.append(page.evaluate("performance.now()") / 1000)
             page.close()
         yield Figure(
             "The page, fully drawn, with 1,000 nodes and a month of quarter hours each, s",

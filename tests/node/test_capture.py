@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dinwatch.capture.microphone import Stream
-from dinwatch.capture.process import Block
+from dinwatch.capture.process import Block, CaptureProcess
 from dinwatch.capture.timeline import Timeline
 from tests.rig import sound
 from tests.rig.common import dinwatch, lacking, rows, shared, wait_until
@@ -81,6 +81,17 @@ def test_failure_03_and_01_missing_at_boot_then_unplugged_and_back_under_another
     wait_until(lambda: any(reading["valid"] for reading in seen.json()[count:]), 60)
     seen.wait_for_health(microphone="running", faults=[])
     daemon.stop()
+
+
+def test_blocks_are_dated_by_their_capture_where_the_device_hands_them_over_in_bunches(
+    microphone, monkeypatch
+):
+    for name, value in microphone.plug_in().env.items():
+        monkeypatch.setenv(name, value)
+    capture = CaptureProcess(RIG | {"inputs": None})
+    _opened, *blocks = (capture.read(20) for _ in range(17))
+    capture.kill()
+    assert np.median(np.abs(np.diff([block.monotonic_s for block in blocks]) - 0.25)) < 0.02
 
 
 def test_failure_02_a_hung_device_is_killed_and_comes_back(microphone, broker, node):

@@ -13,7 +13,7 @@ import threading
 import time
 from typing import Any
 
-HEADER = struct.Struct("<B?Id")  # kind, overflow, length in bytes, monotonic time in seconds
+HEADER = struct.Struct("<B?Id")  # kind, overflow, length in bytes, monotonic seconds at the last frame
 MESSAGE, FRAMES = 0, 1
 
 _RATE_HZ = 48_000
@@ -40,6 +40,15 @@ def _inputs(sounddevice: Any) -> list[dict[str, Any]]:
     ]
 
 
+def block_end_s(now_s: float, age_s: float) -> float:
+    """When a block's last frame was captured, from the age of its first, which not every driver gives.
+
+    Where the device's periods differ from our blocks, the wait for a block creeps up and falls back,
+    which would pass for lost sound.
+    """
+    return now_s - age_s + _BLOCK_S if 0 < age_s < _QUEUE_S else now_s
+
+
 def _open(
     sounddevice: Any, device: str | None, inputs: list[int] | None, records: "queue.Queue[bytes]"
 ) -> Any:
@@ -55,9 +64,10 @@ def _open(
     except sounddevice.PortAudioError:
         rate_hz = round(found["default_samplerate"])
 
-    def on_block(frames: Any, _count: int, _time: Any, status: Any) -> None:
+    def on_block(frames: Any, _count: int, times: Any, status: Any) -> None:
+        ended_s = block_end_s(time.monotonic(), times.currentTime - times.inputBufferAdcTime)
         # A full queue stalls the stream, and the parent's frame count then shows the gap.
-        records.put(HEADER.pack(FRAMES, status.input_overflow, len(frames), time.monotonic()) + bytes(frames))
+        records.put(HEADER.pack(FRAMES, status.input_overflow, len(frames), ended_s) + bytes(frames))
 
     stream = sounddevice.RawInputStream(
         samplerate=rate_hz,

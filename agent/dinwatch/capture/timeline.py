@@ -1,6 +1,6 @@
 """Counting a sound card's frames against the monotonic clock, to date them and to notice any that are lost.
 
-A block's lag is its time of arrival less the length of all sound so far. Delay raises the lag for a moment;
+A block's lag is its time of capture less the length of all sound so far. Delay raises the lag for a moment;
 lost frames raise it for good.
 """
 
