@@ -12,8 +12,9 @@ if [ "${1:-}" = --inside ]; then
   mount -t sysfs -o ro sysfs /sys; mount -t cgroup2 none /sys/fs/cgroup
   for folder in /tmp /var/tmp /var/lib /dev; do mount -t tmpfs -o mode=755 none $folder; done
   mount --bind /run/rig/opt /opt
-  mknod -m666 /dev/null c 1 3; mknod -m666 /dev/zero c 1 5; mknod -m666 /dev/urandom c 1 9
+  mknod -m666 /dev/null c 1 3; mknod -m666 /dev/zero c 1 5; mknod -m666 /dev/full c 1 7; mknod -m666 /dev/urandom c 1 9
   mkdir /dev/pts /dev/shm /dev/snd; mknod -m660 /dev/snd/timer c 116 33; chgrp audio /dev/snd/timer
+  mount --make-rshared /  # among these namespaces only; credentials are handed over by a mount
   exec env -i container=rig SYSTEMD_UNIT_PATH=/run/rig/units SYSTEMD_GENERATOR_PATH=/nonexistent \
     /lib/systemd/systemd --system --unit=rig.target
 fi

@@ -121,3 +121,8 @@ def test_a_workbook_with_a_title_and_other_names_gives_the_same(tmp_path):
 def test_a_clips_name_stays_text(tmp_path):
     path = table(tmp_path / "r.csv", [("a", "=cmd()", 5), ("b", "=cmd()", 6)])
     assert "\n'=cmd(),5.5,2," in dinwatch("ratings", path, "--min-listeners", 2, "--format", "csv").stdout
+
+
+def test_a_name_typed_in_two_ways_is_one_listener(tmp_path):
+    rows = [("Jos\xe9", "c1", 5), ("JOSE\u0301.", "c1", 6)]
+    assert read_answers(table(tmp_path / "r.csv", rows)).ratings == {"Jos\xe9": {"c1": [5, 6]}}

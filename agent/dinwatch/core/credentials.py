@@ -61,9 +61,8 @@ def _password(mqtt: Mqtt) -> bytes | None:
             password = file.read(65_535).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
     except OSError as error:
         # Without the path, in case the password itself was typed in its place
-        raise UserError(
-            f"cannot read the broker's password file: {error.strerror}; check mqtt.password_file"
-        ) from None
+        key = "password_credential" if mqtt.password_credential else "password_file"
+        raise UserError(f"cannot read the broker's password: {error.strerror}; check mqtt.{key}") from None
     if not password:
         raise UserError(f"{path} is empty; put the broker's password in it")
     return password

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import scipy.special
 import tensorflow as tf
-from sklearn.linear_model import RidgeCV
+from sklearn.svm import SVR
 
 from dinwatch.core.units import Floats
 from dinwatch_convert.training import timbre
@@ -15,7 +15,6 @@ from dinwatch_convert.training.fitting import fit
 from dinwatch_convert.training.network import Tensors
 
 _EDGE = 0.03  # of the scale; a mean rating is kept this far from its ends, where the logit is infinite
-_PENALTIES = np.logspace(-2, 4, 25)
 
 
 def metric_inputs(values: Tensors, laeq_db: Any) -> Any:
@@ -49,7 +48,7 @@ class Rater:
         return low + (high - low) * tf.sigmoid(self._output(self._inputs(features))[:, 0])
 
     def fit_output(self, features: Tensors, ratings: Floats) -> None:
-        """Ridge regression in the logit, its penalty chosen by leaving one window out."""
+        """Penalised absolute error in the logit: a clip whose source is misheard does not pull the rest."""
         low, high = self._bounds
         share = np.clip((ratings - low) / (high - low), _EDGE, 1 - _EDGE)
         inputs = np.concatenate(
@@ -57,13 +56,13 @@ class Rater:
         )
         # These weights make an error in the logit count as it would on the scale itself.
         weights = (4 * share * (1 - share)) ** 2
-        ridge = RidgeCV(_PENALTIES).fit(inputs, scipy.special.logit(share), weights)
+        line = SVR(kernel="linear", epsilon=0.05).fit(inputs, scipy.special.logit(share), weights)
         self._output(inputs[:1])
-        self._output.set_weights([ridge.coef_[:, None], np.atleast_1d(ridge.intercept_)])
+        self._output.set_weights([line.coef_.T, line.intercept_])
 
     def fit_all(self, features: Tensors, ratings: Floats, epochs: int, peak_rate: float, seed: int) -> None:
         def loss(batch: Tensors, goal: Tensors) -> Any:
-            return tf.reduce_mean(tf.square(self(batch) - goal["rating"]))
+            return tf.reduce_mean(tf.abs(self(batch) - goal["rating"]))
 
         examples = Examples(dict(features), {"rating": ratings.astype(np.float32)})
         trainable = [*self._network.trainable_variables, *self._output.trainable_variables]

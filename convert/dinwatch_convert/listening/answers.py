@@ -1,6 +1,7 @@
 """Listeners' single ratings, from a listening test's folder or from any tool's table."""
 
 import logging
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -55,6 +56,10 @@ def _from_study(study: Study) -> Answers:
     return answers
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def _from_table(rows: list[Row], protocol: Protocol, equal_at: int) -> Answers:
     answers, scale = Answers(protocol), SCALES[protocol]
     offset = equal_at if protocol == "anchored" else 0
@@ -74,8 +79,8 @@ def _from_table(rows: list[Row], protocol: Protocol, equal_at: int) -> Answers:
         except UserError as error:
             raise UserError(f"{error} (see --protocol and --equal-at for other scales)") from None
         answers.add(
-            listeners.setdefault(listener.casefold(), listener),
-            clips.setdefault(clip.casefold(), clip),
+            listeners.setdefault(_plain(listener), listener),
+            clips.setdefault(_plain(clip), clip),
             rating,
         )
     return answers

@@ -14,7 +14,7 @@ from dinwatch.core.features import auditory
 from dinwatch_convert.training.network import Tensors
 
 _BANDS = 20
-_HIDDEN_WEIGHT = 0.1  # against the kinds themselves, in a description
+_HIDDEN_WEIGHT = 0.03  # against the kinds themselves, in a description
 
 
 def _pooled(grid: Any, layers: list[tuple[int, tuple[int, int]]], width: int) -> list[Any]:

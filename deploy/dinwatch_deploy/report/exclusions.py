@@ -44,7 +44,7 @@ def read_exclusions(path: Path, zone: ZoneInfo) -> list[Exclusion]:
 def _moment(row: Row, column: str, zone: ZoneInfo) -> datetime:
     """In local time unless it says otherwise. A date alone is the whole of that date."""
     try:
-        moment = datetime.fromisoformat(text := row.text(column))
+        moment = datetime.fromisoformat(text := row.text(column).replace("/", "-"))
     except ValueError:
         problem = "write it as 2027-01-31 14:00, since the order of day and month would be a guess"
         raise UserError(f"{row.place}: {column} is {row.cells[column][:40]!r}; {problem}") from None
