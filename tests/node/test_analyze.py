@@ -31,7 +31,7 @@ def test_formats_and_rates_agree(tmp_path):
     assert [(row["file"], row["start_s"]) for row in results] == [(str(f), s) for f in files for s in (0, 8)]
     for row in results:
         assert [row["laeq_db"], *row["laeq_1s_db"]] == pytest.approx([80] * 9, abs=0.3)
-        assert row["loudness_sone"] == pytest.approx(results[0]["loudness_sone"], rel=0.03)
+        assert row["loudness_sone"] == pytest.approx(16.3, rel=0.05)  # the exact value, and ISO's tolerance
 
 
 def test_mp3_is_streamed_without_dropouts(tmp_path):

@@ -80,7 +80,8 @@ def test_failure_14_a_denied_reading_stays_stored_and_the_reason_is_shown(mosqui
     daemon = node(audio=replay(three_windows))
     daemon.start().finish(status=1)
     assert "Not authorized" in daemon.log
-    seen.wait_for_health(refused=3, last_refusal="Not authorized", faults=["broker_refusing"])
+    # Mosquitto may also hang up after a refusal, which is a fault of its own.
+    assert "broker_refusing" in seen.wait_for_health(refused=3, last_refusal="Not authorized")["faults"]
     assert "refuses dinwatch/n1/check" in daemon.command("check", status=2).stdout
     mosquitto.with_acl("topic write dinwatch/n1/#\n")
     mosquitto.process.send_signal(signal.SIGHUP)

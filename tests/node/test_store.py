@@ -51,9 +51,9 @@ def test_at_the_cap_delivered_readings_go_first_and_then_the_oldest_are_counted(
         fill(store, 100)
         store.rewind()
         store.answer(store.take(100)[10:], State.DELIVERED)
-        fill(store, 300)
-        assert store.totals().dropped == 0 and stored(tmp_path)[0]["seq"] == 1 and len(stored(tmp_path)) < 400
-        fill(store, 440)
+        fill(store, 240)
+        assert store.totals().dropped == 0 and stored(tmp_path)[0]["seq"] == 1 and len(stored(tmp_path)) < 340
+        fill(store, 500)
     with closing(Store(tmp_path, 200_000)) as store:
         backlog, _, dropped, used_bytes = store.totals()
     assert backlog + dropped == 750 and used_bytes <= 200_000

@@ -34,6 +34,6 @@ def test_each_vehicle_stands_out_and_can_be_set_to_a_level(kind):
     assert (
         measure(scenes.street(np.random.default_rng(1), 8 * RATE, []))[0].laeq_db + 3
         < measure(street)[0].lafmax_db
-        < 100
+        < 110  # a siren at the kerb
     )
     assert measure(primitives.at_level(street, 63))[0].laeq_db == pytest.approx(63, abs=0.1)

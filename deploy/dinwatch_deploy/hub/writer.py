@@ -143,7 +143,7 @@ class Writer:
             .where(table.c.node.in_(described))
             .order_by(table.c.start_s)
         )
-        latest = dict(connection.execute(stored).tuples().all()) if described else {}
+        latest = dict(connection.execute(stored).all()) if described else {}
         if rows := [
             {"node": n, "start_s": reports[n].time.timestamp(), "description": d}
             for n, d in sorted(described.items())
