@@ -62,8 +62,8 @@ def measure(folder: Path) -> Iterator[Figure]:
                     else [sum(p.memory_full_info().pss for p in processes)]
                 )
             percent = 100 * (_cpu_s(processes) - cpu_s) / (time.monotonic() - began_s)
-            flags = [reading["flags"] for reading in seen.json()[2:]]
-            assert not any(flags), (flags, node.log)
+            spoilt = [reading for reading in seen.json()[2:] if reading["flags"] or not reading["annoyance"]]
+            assert not spoilt, (spoilt, node.log)
             yield Figure("Live through PortAudio, capture included, % of a core", percent, at_most=0.5)
             yield Figure("Live, PSS of both processes, MB", max(sizes) / 1e6, at_most=110)
             yield Figure("Live, RSS of both processes, MB", sum(p.memory_info().rss for p in processes) / 1e6)

@@ -40,7 +40,7 @@ def _inputs(sounddevice: Any) -> list[dict[str, Any]]:
     ]
 
 
-def block_end_s(now_s: float, age_s: float) -> float:
+def _block_end_s(now_s: float, age_s: float) -> float:
     """When a block's last frame was captured, from the age of its first, which not every driver gives.
 
     Where the device's periods differ from our blocks, the wait for a block creeps up and falls back,
@@ -65,7 +65,7 @@ def _open(
         rate_hz = round(found["default_samplerate"])
 
     def on_block(frames: Any, _count: int, times: Any, status: Any) -> None:
-        ended_s = block_end_s(time.monotonic(), times.currentTime - times.inputBufferAdcTime)
+        ended_s = _block_end_s(time.monotonic(), times.currentTime - times.inputBufferAdcTime)
         # A full queue stalls the stream, and the parent's frame count then shows the gap.
         records.put(HEADER.pack(FRAMES, status.input_overflow, len(frames), ended_s) + bytes(frames))
 
