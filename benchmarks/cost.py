@@ -14,7 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.figure import Figure, street_pa
 from benchmarks.timing import medians_ms
-from dinwatch.core.model import Model, runtime
+from dinwatch.core.model import Model
+from dinwatch.core.model_file import runtime
 from dinwatch.core.units import WINDOW_S, Floats
 from tests.rig import sound
 from tests.rig.common import DINWATCH

@@ -23,11 +23,16 @@ _CLIPS = 200
 _FULL_SCALE_DB = 130
 
 
-def write_test(folder: Path, recordings: Sequence[Recording], seed: int) -> None:
-    """Each recording's first window, then synthetic streets, at 50 to 80 dB(A), and the jury's ratings."""
+def write_test(
+    folder: Path, recordings: Sequence[Recording], seed: int, count: int, rated: int | None = None
+) -> None:
+    """Each recording's first window, then synthetic streets, at 50 to 80 dB(A), and the jury's ratings.
+
+    With `rated`, the jury hears only that many, drawn at random.
+    """
     rng, truth = np.random.default_rng([2**41, seed]), {}
-    (folder / "clips").mkdir(parents=True)
-    for number in range(_CLIPS):
+    (folder / "clips").mkdir(parents=True, exist_ok=True)
+    for number in range(count):
         if number < len(recordings):
             recording = recordings[number]
             sound, kinds, source = (
@@ -44,13 +49,15 @@ def write_test(folder: Path, recordings: Sequence[Recording], seed: int) -> None
         truth[f"{number}.wav"] = true_rating(
             ExactScorer().score(pressure_pa)["psychoacoustic_annoyance"], kinds
         )
+    if rated:
+        truth = {name: truth[name] for name in rng.choice(list(truth), rated, replace=False)}
     with (folder / "simulated.csv").open("w") as file:
         csv.writer(file).writerows([("listener", "clip", "rating"), *simulated_ratings(truth, 24, 4, seed)])
 
 
 def measure(folder: Path) -> Iterator[Figure]:
     write_test(
-        folder, find_recordings(Path(os.environ.get("RECORDINGS", SHARED / "recordings/evaluate"))), seed=0
+        folder, find_recordings(Path(os.environ.get("RECORDINGS", SHARED / "recordings/evaluate"))), 0, _CLIPS
     )
     screened = json.loads(dinwatch("ratings", folder / "simulated.csv", "--format", "json").stdout)
     for kind, limits in (("careless", {"at_least": 4}), ("careful", {"at_most": 0})):

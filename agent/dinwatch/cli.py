@@ -29,13 +29,16 @@ COMMANDS = {
     "analyze": (None, "run the node's pipeline on audio files"),
     "psychoacoustics": ("convert", "compute the same quantities exactly"),
     "dataset": ("convert", "make labelled training clips from a folder of recordings"),
-    "train": ("convert", "train the network and fit the 0-10 scale"),
-    "convert": ("convert", "quantise a trained network to an int8 .tflite file"),
-    "evaluate": ("convert", "measure a model against the exact metrics"),
+    "models": ("convert", "list the architectures"),
+    "train": ("convert", "train a network on a data set"),
+    "convert": ("convert", "quantise a trained network to a .tflite file"),
+    "evaluate": ("convert", "measure a model against the exact metrics or a jury"),
     "stimuli": ("convert", "choose clips that cover a corpus"),
     "listen": ("convert", "run a listening test in the browser"),
     "ratings": ("convert", "screen listeners' ratings and average them"),
     "adapt": ("convert", "adapt the model to your own listeners"),
+    "cabin-map": ("convert", "draw annoyance seat by seat"),
+    "quality": ("convert", "has a microphone or an audio link degraded?"),
     "fleet": ("deploy", "render, install, update and watch the nodes of one YAML file"),
     "hub": ("deploy", "store a fleet's readings, and serve a map, an API and metrics"),
     "report": ("deploy", "Lden, the share highly annoyed, worst hours, before against after"),
@@ -54,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     name = _top_parser().parse_args(arguments[:1] or ["--help"]).command
     extra = COMMANDS[name][0]
     try:
-        module = importlib.import_module(f"dinwatch{f'_{extra}' if extra else ''}.commands.{name}")
+        package = f"dinwatch_{extra}" if extra else "dinwatch"
+        module = importlib.import_module(f"{package}.commands.{name.replace('-', '_')}")
         parser = argparse.ArgumentParser(
             f"dinwatch {name}",
             description=module.__doc__,

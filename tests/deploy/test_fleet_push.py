@@ -8,7 +8,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from dinwatch.core import orders
 from dinwatch.core.errors import UserError
-from dinwatch.core.model import SHIPPED_MODEL, described
+from dinwatch.core.model import SHIPPED_MODEL
+from dinwatch.core.model_file import described
 from dinwatch.delivery.archive import stored_payloads
 from dinwatch.updates.ledger import Ledger
 from dinwatch_deploy.fleet.vault import Vault

@@ -79,9 +79,10 @@ def test_failure_14_a_denied_reading_stays_stored_and_the_reason_is_shown(mosqui
     ).subscribe()
     daemon = node(audio=replay(three_windows))
     daemon.start().finish(status=1)
-    assert "Not authorized" in daemon.log
-    # Mosquitto may also hang up after a refusal, which is a fault of its own.
-    assert "broker_refusing" in seen.wait_for_health(refused=3, last_refusal="Not authorized")["faults"]
+    assert "the broker refuses 3 readings (Not authorized)" in daemon.log
+    # Mosquitto 2.0.11 hangs up after each refusal, so the last health that it gets may not count all three.
+    health = seen.wait_for_health(last_refusal="Not authorized")
+    assert "broker_refusing" in health["faults"] and health["refused"] + health["backlog"] == 3
     assert "refuses dinwatch/n1/check" in daemon.command("check", status=2).stdout
     mosquitto.with_acl("topic write dinwatch/n1/#\n")
     mosquitto.process.send_signal(signal.SIGHUP)

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dinwatch.core.errors import UserError
-from dinwatch.core.model import SHIPPED_MODEL, Model, described
+from dinwatch.core.model import SHIPPED_MODEL, Model
+from dinwatch.core.model_file import described
 from dinwatch.core.synthesis import primitives, scenes, sounds
 from dinwatch_convert.dataset.corpus import find_recordings
 from dinwatch_convert.psychoacoustics.scorer import ExactScorer

@@ -18,6 +18,7 @@ from dinwatch.core import file_batch
 from dinwatch.core.rows import Row
 
 if TYPE_CHECKING:
+    from dinwatch.core.hearing.core_loudness import SoundField
     from dinwatch.core.pipeline import Result, Scorer
 
 
@@ -31,14 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from dinwatch.core.units import WINDOW_S
 
-    return file_batch.run(options, partial(_model, options.model), _row, WINDOW_S)
+    return file_batch.run(options, partial(_model, options.model, options.field), _row, WINDOW_S)
 
 
 @cache
-def _model(path: Path | None) -> "Scorer":
+def _model(path: Path | None, sound_field: "SoundField") -> "Scorer":
     from dinwatch.core.model import Model
 
-    return Model(path)
+    return Model(path, sound_field)
 
 
 def _row(result: "Result") -> Row:

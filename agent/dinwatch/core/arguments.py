@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Number = TypeVar("Number", int, float)
 
@@ -51,6 +51,27 @@ def add_channels(parser: argparse.ArgumentParser) -> None:
         metavar="N[,N]",
         help="which to use, counted from 1",
     )
+
+
+def add_sound_field(parser: argparse.ArgumentParser, default: str = "free") -> None:
+    parser.add_argument(
+        "--field",
+        choices=("free", "diffuse"),
+        default=default,
+        help=f"diffuse for rooms and cabins (default: {default})",
+    )
+
+
+def add_action(actions: Any, name: str, summary: str, example: str) -> argparse.ArgumentParser:
+    """One of a command's actions. `example` is what follows the action's name."""
+    action: argparse.ArgumentParser = actions.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    action.epilog = f"example:\n  {action.prog} {example}"
+    return action
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:

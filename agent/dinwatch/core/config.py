@@ -108,6 +108,7 @@ class Levels(Section, frozen=True):
 
 class Model(Section, frozen=True):
     file: Path | None = None
+    sound_field: Annotated[Literal["free", "diffuse"], Meta(description="free or diffuse")] = "free"
 
 
 class Address(NamedTuple):
@@ -183,6 +184,7 @@ class Clock(Section, frozen=True):
 
 class HealthReports(Section, frozen=True):
     interval_s: Annotated[float, Meta(ge=1, le=86_400, description="seconds from 1 to 86400")] | None = None
+    grade_microphones: Switch = False
 
 
 class Summaries(Section, frozen=True):

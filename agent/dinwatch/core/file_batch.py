@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     arguments.add_full_scale(parser, required=True)
     arguments.add_channels(parser)
+    arguments.add_sound_field(parser)
     parser.add_argument(
         "--noise-floor-db",
         type=arguments.number(0, 80),

@@ -17,6 +17,7 @@ Fault = Literal[
     "clock_unsynced",
     "dead_channel",
     "disk_unwritable",
+    "microphone_degraded",
     "microphone_hung",
     "microphone_missing",
     "model_fault",
@@ -48,6 +49,10 @@ class Health(msgspec.Struct, kw_only=True):
     microphone: MicrophoneState
     microphone_detail: Annotated[str | None, Meta(description="The device in use, or why there is none")]
     microphone_restarts: Count
+    microphone_grade: Annotated[
+        float | None,
+        Meta(description="5 clean to 1 ruined: the worse channel's median over 16 minutes, if graded"),
+    ]
     dead_channel: Annotated[Count | None, Meta(description="The input that the last window left out")]
     channel_drift_db: Annotated[
         float | None, Meta(description="Change of the first channel against the second since calibration")

@@ -10,6 +10,7 @@ import numpy as np
 
 from dinwatch.core import calibrator
 from dinwatch.core.channel_faults import usable_channels
+from dinwatch.core.hearing.core_loudness import SoundField
 from dinwatch.core.levels import ChannelLevels, LevelMeter, combined_levels, reported_db, third_octave_pa2
 from dinwatch.core.reading import INVALIDATING_FLAGS, PREDICTED_FIELDS, Flag, Measurement
 from dinwatch.core.response import ResponseCorrection
@@ -28,6 +29,7 @@ class Scorer(Protocol):
     outputs: frozenset[str]
     shortest_s: float
     level_range_db: tuple[float, float]
+    sound_field: SoundField
 
     def score(self, pressure_pa: Floats) -> dict[str, float]: ...
 
@@ -83,6 +85,8 @@ class Pipeline:
             scores = self._scores(pressure_pa, fields["laeq_db"], flags)
         if "relative_annoyance" in self.scorer.outputs:
             fields["relative_annoyance"] = scores.get("relative_annoyance")
+        if self.scorer.sound_field == "diffuse":
+            fields["sound_field"] = "diffuse"
         measurement = Measurement(
             duration_s=round(window.duration_s, 3),
             **{name: scores.get(name) for name in PREDICTED_FIELDS},  # type: ignore[arg-type]

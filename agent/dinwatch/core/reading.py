@@ -58,6 +58,10 @@ class Measurement(msgspec.Struct, kw_only=True):
         Annotated[float, Meta(ge=-3, le=3)] | UnsetType | None,
         _predicted("Only from a model adapted to an anchored test: -3 (much less annoying) to 3 (much more)"),
     ] = UNSET
+    sound_field: Annotated[
+        Literal["diffuse"] | UnsetType,
+        Meta(description="Absent where the predicted fields are for a free field"),
+    ] = UNSET
     laeq_db: Annotated[float | None, _measured("A-weighted equivalent level, energy mean of the channels")]
     lafmax_db: Annotated[float | None, _measured("Largest A-weighted Fast level of either channel")]
     lcpeak_db: Annotated[float | None, _measured("Largest C-weighted peak of either channel")]

@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from dinwatch.core.markdown import Table, markdown
+
 Row = dict[str, Any]
 FORMATS = ("table", "jsonl", "csv")
 
@@ -19,6 +21,7 @@ _NOT_IN_TABLE = {
     "schema",
     "node",
     "site",
+    "sound_field",
     "store_id",
 }
 _SHORT_TITLES = {
@@ -52,6 +55,22 @@ def json_lines(rows: Iterable[Row]) -> Iterator[str]:
 def print_rows(rows: Iterable[Row], output_format: str) -> None:
     for line in {"csv": csv_lines, "jsonl": json_lines, "table": _table_lines}[output_format](rows):
         print(line, end="", flush=True)
+
+
+def print_table(title: str, table: Table, output_format: str) -> None:
+    """For rows that are not readings."""
+    if output_format == "table":
+        print(markdown({title: table}))
+    else:
+        print_rows(table, output_format)
+
+
+def print_tables(tables: dict[str, Table], output_format: str) -> None:
+    print(
+        msgspec.json.format(msgspec.json.encode(tables)).decode()
+        if output_format == "json"
+        else markdown(tables)
+    )
 
 
 def _table_lines(rows: Iterable[Row]) -> Iterator[str]:

@@ -18,6 +18,7 @@ class DeadlineScorer:
             scorer.level_range_db,
         )
         self._scorer, self._deadline_s, self.outputs = scorer, deadline_s, scorer.outputs
+        self.sound_field = scorer.sound_field
         self._jobs: queue.SimpleQueue[tuple[Floats, queue.SimpleQueue[dict[str, float] | Exception]]] = (
             queue.SimpleQueue()
         )

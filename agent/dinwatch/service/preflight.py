@@ -49,7 +49,7 @@ def check_calibration(config: Config) -> str:
 
 
 def check_model(config: Config) -> str:
-    model = Model(config.model.file)
+    model = Model(config.model.file, config.model.sound_field)
     noise_pa = np.random.default_rng(0).normal(0, 0.02, (2, WINDOW_SAMPLES)).astype(np.float32)
     began_s = time.monotonic()
     scores = model.score(noise_pa)

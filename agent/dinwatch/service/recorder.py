@@ -19,6 +19,7 @@ from dinwatch.delivery.store import Store
 from dinwatch.service.calibrations import Calibrations
 from dinwatch.service.clock import Clock
 from dinwatch.service.drift import DriftWatch
+from dinwatch.service.grading import GradeWatch
 from dinwatch.service.steps import MEMORY_S, Steps, observations
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Recorder:
                 "figures, FIWARE and SensorThings. If the clock is right, set clock.always_trusted"
             )
         self.calibrations, self.drift = Calibrations(config), DriftWatch(config.storage.directory)
+        self.grading = GradeWatch(config.health.grade_microphones)
         self.inputs = config.audio.channels or [1]
         self.calibrations.in_use(self.inputs)
         self.count = 0
@@ -74,6 +76,7 @@ class Recorder:
         self._pipeline.full_scale_db = [channel.full_scale_db for channel in calibration]
         result = self._pipeline.measure(captured.window)
         self._note(result, str([(c.full_scale_db, str(c.measured_at)) for c in calibration]))
+        self.grading.add(captured.window, result)
 
         # Trust first: if the clock is set between the two, the reading is flagged rather than wrong.
         trusted = self._clock.is_trusted()

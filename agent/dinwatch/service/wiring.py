@@ -23,7 +23,7 @@ from dinwatch.updates.ledger import Ledger
 def assemble(ledger: Ledger, stopping: threading.Event, stack: ExitStack) -> Daemon:
     """`stack` closes the parts."""
     config = ledger.config()
-    model = Model(config.model.file)
+    model = Model(config.model.file, config.model.sound_field)
     hurried = DeadlineScorer(model) if config.audio.realtime else None  # only live sound has a deadline
     source = stack.enter_context(closing(open_source(config.audio)))
     clock: Clock = SystemClock(config.clock.always_trusted)

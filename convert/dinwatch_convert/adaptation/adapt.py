@@ -1,145 +1,158 @@
-"""From rated clips to a model file and a report."""
+"""From a jury to a model file and a report."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from dinwatch.core.errors import UserError
-from dinwatch.core.features import auditory
-from dinwatch.core.markdown import Table, markdown
+from dinwatch.core.features import FEATURE_SETS, auditory
+from dinwatch.core.hearing.core_loudness import SoundField
 from dinwatch.core.units import Floats
-from dinwatch_convert.adaptation.methods import METHODS, Adaptation
-from dinwatch_convert.adaptation.rated_clips import RatedClips
-from dinwatch_convert.adaptation.rater import metric_inputs
+from dinwatch_convert.adaptation.adapter import DIRECT, Adapter
+from dinwatch_convert.adaptation.auditory_methods import AuditoryAdapter
+from dinwatch_convert.adaptation.comparison import Comparison, compare, labels_without
+from dinwatch_convert.adaptation.jury import Jury
+from dinwatch_convert.adaptation.paper_methods import PaperAdapter
+from dinwatch_convert.adaptation.rated_clips import RatedClips, load_rated_clips
+from dinwatch_convert.adaptation.report import Report
 from dinwatch_convert.dataset.mixing import LEVELS_DB, random_clip
 from dinwatch_convert.parallel import parallel_map
-from dinwatch_convert.training import conversion
-from dinwatch_convert.training.examples import Examples
-from dinwatch_convert.training.network import Tensors
-from dinwatch_convert.training.trained import SHIPPED, load_trained
+from dinwatch_convert.training import agreement
+from dinwatch_convert.training import network as net
+from dinwatch_convert.training.architectures import paper_architecture
+from dinwatch_convert.training.examples import Examples, joined
+from dinwatch_convert.training.learner import Effort
+from dinwatch_convert.training.plot import plot_curves
+from dinwatch_convert.training.run_folder import AUDITORY, SHIPPED, load_networks, read_record
+from dinwatch_convert.training.tflite import Converted, Graph, convert_graph
 
 _SYNTHETIC_CLIPS = 60  # keep the int8 ranges wide, however alike the rated clips are
+_CHECKED_WINDOWS = 100  # at most
 _MAX_QUANTISING_ERROR = 0.02
 _RANGE_MARGIN_DB = 5
-_RESAMPLES = 2000
 
 
-@dataclass
-class Report:
-    model: str
-    ratings: str
-    sources: int
+@dataclass(frozen=True)
+class Adapting:
+    architecture: str
+    base: Path | None
+    out: Path
+    name: str
+    credit: str
+    sound_field: SoundField
     folds: int
-    comparison: Table
-    chosen: str
-    helps: bool
-    verdict: str
-    level_range_db: tuple[float, float]
-    quantising_change: dict[str, float]
+    tested_folds: int | None
+    effort: Effort
+    jobs: int
 
-    def text(self) -> str:
-        changes = [
-            {"output": name, "mean_change_percent": 100 * change}
-            for name, change in self.quantising_change.items()
-        ]
-        return (
-            f"# Model {self.model}\n\nFitted on {self.ratings}, from {self.sources} sources, "
-            f"by {self.chosen}.\n\n{self.verdict}\n\n"
-            f"Readings outside {self.level_range_db[0]:.0f} to {self.level_range_db[1]:.0f} dB(A) will be "
-            "flagged out_of_range.\n\n"
-            + markdown(
-                {
-                    f"{self.folds}-fold cross-validation, grouped by source": self.comparison,
-                    "int8 against float": changes,
-                }
+    def run(self, jury: Jury) -> Report:
+        is_rated = np.isfinite(jury.ratings)
+        if (sources := len({clip.source for clip in jury.clips[: is_rated.sum()]})) < 2:
+            raise UserError(
+                "all clips come from one source, so nothing can be left out to test on; add others"
             )
-            + "\n"
+        if not np.ptp(jury.ratings[is_rated]):
+            raise UserError("every clip has the same rating, so there is nothing to learn")
+        rated, adapter, feature_names = self._prepared(jury)
+        unadapted, folds = self._unadapted(rated), min(self.folds, sources)
+        comparison = compare(rated, unadapted, adapter, folds, min(self.tested_folds or folds, folds))
+        chosen = comparison.best(adapter.choices)
+        graph = adapter.fitted(chosen, labels_without(rated, unadapted, np.empty(0, int))).graph
+        converted = self._converted(graph, {name: rated.features[name] for name in feature_names})
+
+        laeq_db = unadapted["laeq_db"][is_rated]
+        level_range_db = (
+            max(LEVELS_DB[0], round(laeq_db.min()) - _RANGE_MARGIN_DB),
+            min(LEVELS_DB[1], round(laeq_db.max()) + _RANGE_MARGIN_DB),
         )
-
-
-def adapt(
-    rated: RatedClips,
-    credit: str,
-    base_folder: Path | None,
-    out: Path,
-    name: str,
-    folds: int,
-    seed: int,
-    jobs: int,
-) -> Report:
-    if (sources := len(set(rated.sources))) < 2:
-        raise UserError(
-            "all clips come from one source, so nothing can be left out to test on; add other recordings"
+        fitted_on = f"{rated.field} of {is_rated.sum()} clips ({self.credit})"
+        if not is_rated.all():
+            fitted_on += f" and {np.sum(~is_rated)} model-labelled clips"
+        error = float(comparison.errors(chosen).mean())
+        version = converted.write(
+            self.out,
+            self.name,
+            level_range_db,
+            [fitted_on, *self._inherited_data(graph, chosen)],
+            {f"{rated.field}: mean absolute error in cross-validation": error},
         )
-    if not np.ptp(rated.ratings):
-        raise UserError("every clip has the same rating, so there is nothing to learn")
-    base, folds = load_trained(base_folder or SHIPPED), min(folds, sources)
-    adaptation = Adaptation(rated, base, seed)
-    comparison, errors = adaptation.compare(folds)
-    # Direct training is there to be compared with: its metrics are not the ones that the file computes.
-    chosen = min((m for m in METHODS if METHODS[m].pretrained), key=lambda method: errors[method].mean())
-    helps, verdict = _verdict(chosen, errors, rated.sources, seed)
-    rater = adaptation.fitted(METHODS[chosen], np.arange(len(rated.ratings)))
+        shutil.rmtree(self._beside("checkpoints"), ignore_errors=True)
+        if comparison.curves:
+            plot_curves(comparison.curves, self._beside("curves.png"))
+        report = Report(
+            version,
+            self.architecture,
+            fitted_on,
+            sources,
+            folds,
+            len(comparison.ratings),
+            agreement.by_predictor(comparison.predictions, comparison.ratings),
+            agreement.by_interval(comparison.predictions, comparison.ratings),
+            chosen,
+            *_verdict(comparison, chosen, adapter.methods, self.effort.seed),
+            level_range_db,
+            converted.change,
+            self._beside("curves.png").name if comparison.curves else None,
+        )
+        self._beside("report.md").write_text(report.text(), encoding="utf-8")
+        return report
 
-    def rate(features: Tensors, values: Tensors) -> Tensors:
-        cues = {key: features[key][None] for key in base.timbre.input}
-        return {rated.field: rater(cues | {"metrics": metric_inputs(values, values["laeq_db"])})}
+    @property
+    def _auditory_base(self) -> Path:
+        return self.base if self.base and self.architecture == AUDITORY else SHIPPED
 
-    own = {
-        key: array[:: 1 + len(array) // 100].reshape(-1, *array.shape[2:])
-        for key, array in rated.features.items()
-    }
-    synthetic = list(
-        parallel_map(_synthetic_features, [(n,) for n in range(_SYNTHETIC_CLIPS)], jobs, "int8 ranges")
-    )
-    examples = Examples(
-        {key: np.concatenate([own[key], *(clip[key] for clip in synthetic)]) for key in own}, {}
-    )
-    quantised = conversion.quantise(base, examples, examples, _MAX_QUANTISING_ERROR, rate, rater.variables)
-    laeq_db = adaptation.laeq_db()
-    level_range_db = (
-        max(LEVELS_DB[0], round(laeq_db.min()) - _RANGE_MARGIN_DB),
-        min(LEVELS_DB[1], round(laeq_db.max()) + _RANGE_MARGIN_DB),
-    )
-    measured = {f"{rated.field}: mean absolute error in cross-validation": float(errors[chosen].mean())}
-    fitted_on = f"{rated.field} of {len(rated.ratings)} clips ({credit})"
-    version = quantised.write(out, name, level_range_db, [fitted_on, *base.record.training_data], measured)
-    return Report(
-        version,
-        fitted_on,
-        sources,
-        folds,
-        comparison,
-        chosen,
-        helps,
-        verdict,
-        level_range_db,
-        quantised.change,
-    )
+    def _beside(self, ending: str) -> Path:
+        return self.out.with_name(f"{self.out.stem}-{ending}")
+
+    def _prepared(self, jury: Jury) -> tuple[RatedClips, Adapter, tuple[str, ...]]:
+        """The last is the features that the model file takes."""
+        wanted = {auditory.NAME: tuple(auditory.SHAPES)}
+        if self.architecture == AUDITORY:
+            rated = load_rated_clips(jury, wanted, self.sound_field, self.jobs)
+            return rated, AuditoryAdapter(rated, self._auditory_base, self.effort), wanted[auditory.NAME]
+        paper = paper_architecture(self.architecture)
+        rated = load_rated_clips(
+            jury, wanted | {paper.feature_set: paper.feature_names}, self.sound_field, self.jobs
+        )
+        adapter = PaperAdapter(rated, self.architecture, self.base, self.effort, self._beside("checkpoints"))
+        return rated, adapter, paper.feature_names
+
+    def _unadapted(self, rated: RatedClips) -> dict[str, Floats]:
+        network, scale = load_networks(self._auditory_base)[0], read_record(self._auditory_base).scale
+        values = net.values_by_window(network, rated.features, scale)
+        return {name: rated.by_clip(by_window) for name, by_window in values.items()}
+
+    def _converted(self, graph: Graph, features: dict[str, Floats]) -> Converted:
+        windows = Examples(features, {})
+        windows = windows.take(np.s_[:: 1 + windows.size // _CHECKED_WINDOWS])
+        if graph.precision == "int8":
+            work = [(number,) for number in range(_SYNTHETIC_CLIPS)]
+            windows = joined([windows, *parallel_map(_synthetic_window, work, self.jobs, "int8 ranges")])
+        return convert_graph(graph, windows, windows, _MAX_QUANTISING_ERROR)
+
+    def _inherited_data(self, graph: Graph, method: str) -> list[str]:
+        if graph.feature_set == auditory.NAME:
+            return read_record(self._auditory_base).training_data
+        return read_record(self.base).training_data if self.base and method != DIRECT else []
 
 
-def _verdict(chosen: str, errors: dict[str, Floats], sources: list[str], seed: int) -> tuple[bool, str]:
-    """Against the best predictor that needs no new model, with an interval from resampling the sources."""
-    rival = min(errors.keys() - METHODS.keys(), key=lambda name: errors[name].mean())
-    groups = np.unique(sources, return_inverse=True)[1]
-    gains, sizes = np.bincount(groups, errors[rival] - errors[chosen]), np.bincount(groups)
-    draws = np.random.default_rng(seed).integers(len(sizes), size=(_RESAMPLES, len(sizes)))
-    low, high = np.percentile(gains[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
+def _verdict(comparison: Comparison, chosen: str, methods: tuple[str, ...], seed: int) -> tuple[bool, str]:
+    """Against the best predictor that needs no new model."""
+    rival = comparison.best(tuple(name for name in comparison.predictions if name not in methods))
+    low, high = comparison.gain_interval(chosen, rival, seed)
     figures = (
-        f"the mean absolute error is {errors[chosen].mean():.2f}, "
-        f"against {errors[rival].mean():.2f} for the best "
-        f"simpler predictor ({rival}); the 95 % interval of the gain is {low:.2f} to {high:.2f}."
+        f"the mean absolute error is {comparison.errors(chosen).mean():.2f}, against "
+        f"{comparison.errors(rival).mean():.2f} for the best simpler predictor ({rival}); "
+        f"the 95 % interval of the gain is {low:.2f} to {high:.2f}."
     )
     if low > 0:
         return True, f"Adapting helps: {figures}"
-    return (
-        False,
-        f"Adapting does not help beyond doubt: {figures} Rate more, or more varied, "
-        "clips before relying on it.",
-    )
+    advice = "Rate more, or more varied, clips before relying on it."
+    return False, f"Adapting does not help beyond doubt: {figures} {advice}"
 
 
-def _synthetic_features(number: int) -> dict[str, Floats]:
-    channels = [auditory.features(channel) for channel in random_clip(np.random.default_rng(number), [])[0]]
-    return {name: np.array([channel[name] for channel in channels]) for name in auditory.SHAPES}
+def _synthetic_window(number: int) -> Examples:
+    features = FEATURE_SETS[auditory.NAME].of_window(random_clip(np.random.default_rng(number), [])[0])
+    return Examples({name: array[None] for name, array in features.items()}, {})

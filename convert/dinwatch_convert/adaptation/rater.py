@@ -10,20 +10,19 @@ from sklearn.svm import SVR
 
 from dinwatch.core.units import Floats
 from dinwatch_convert.training import timbre
-from dinwatch_convert.training.examples import Examples
-from dinwatch_convert.training.fitting import fit
-from dinwatch_convert.training.network import Tensors
+from dinwatch_convert.training.examples import Examples, Tensors
+from dinwatch_convert.training.fitting import Recipe, fit
 
 _EDGE = 0.03  # of the scale; a mean rating is kept this far from its ends, where the logit is infinite
 
 
-def metric_inputs(values: Tensors, laeq_db: Any) -> Any:
+def metric_inputs(values: Tensors) -> Any:
     """A window's predicted fields, scaled to about unit size, as (window, input)."""
     return tf.stack(
         [
             tf.math.log(values["psychoacoustic_annoyance"] + 0.1) - 3,
             tf.math.log(values["loudness_sone"] + 0.1) - 3,
-            (laeq_db - 65) / 15,
+            (values["laeq_db"] - 65) / 15,
             (values["sharpness_acum"] - 2) / 2,
             tf.sqrt(tf.nn.relu(values["roughness_asper"])) / 2,
             tf.sqrt(tf.nn.relu(values["fluctuation_vacil"])) / 2,
@@ -60,14 +59,13 @@ class Rater:
         self._output(inputs[:1])
         self._output.set_weights([line.coef_.T, line.intercept_])
 
-    def fit_all(self, features: Tensors, ratings: Floats, epochs: int, peak_rate: float, seed: int) -> None:
+    def fit_all(self, features: Tensors, ratings: Floats, recipe: Recipe, seed: int) -> Floats:
         def loss(batch: Tensors, goal: Tensors) -> Any:
             return tf.reduce_mean(tf.abs(self(batch) - goal["rating"]))
 
         examples = Examples(dict(features), {"rating": ratings.astype(np.float32)})
         trainable = [*self._network.trainable_variables, *self._output.trainable_variables]
-        for _ in fit(trainable, loss, examples, epochs, peak_rate, seed):
-            pass
+        return fit(trainable, loss, examples, recipe, seed)
 
     def _inputs(self, features: Tensors) -> Any:
         channels = {

@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     file_batch.add_arguments(parser)
     parser.add_argument(
-        "--field", choices=("free", "diffuse"), default="free", help="diffuse for rooms and cabins"
-    )
-    parser.add_argument(
         "--window-s",
         type=arguments.number(0.25, 600),
         default=8,

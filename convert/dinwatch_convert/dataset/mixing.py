@@ -46,7 +46,7 @@ def _scene(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, Sha
     scene, total = np.zeros((2, WINDOW_SAMPLES)), 0.0
     energies: defaultdict[str, float] = defaultdict(float)
     for index in range(rng.choice([1, 2, 3], p=[0.6, 0.28, 0.12])):
-        sound, kinds = _source(rng, recordings)
+        sound, kinds = random_source(rng, recordings)
         below_db = rng.uniform(0, 30) if index else 0
         scene += make.at_level(sound, 70 - below_db)
         total += make.gain(-below_db) ** 2
@@ -59,9 +59,12 @@ def _scene(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, Sha
     return scene, {kind: energy / total for kind, energy in sorted(energies.items())}
 
 
-def _source(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, list[str]]:
-    if recordings and rng.random() < 0.62:
-        sound, kind = _excerpt(rng, recordings)
+def random_source(
+    rng: Generator, recordings: Sequence[Recording], recorded_share: float = 0.62, spread: float = 2
+) -> tuple[Floats, list[str]]:
+    """Two channels and what they hold. A recording may be played up to `spread` times slower or faster."""
+    if recordings and rng.random() < recorded_share:
+        sound, kind = _excerpt(rng, recordings, spread)
     elif (draw := rng.random()) < 0.27:
         traffic = scenes.random_traffic(rng)
         return scenes.street(rng, WINDOW_SAMPLES, traffic), traffic
@@ -80,12 +83,12 @@ def _source(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, li
     return np.broadcast_to(sound + floor, (2, WINDOW_SAMPLES)), [kind]
 
 
-def _excerpt(rng: Generator, recordings: Sequence[Recording]) -> tuple[Floats, str]:
+def _excerpt(rng: Generator, recordings: Sequence[Recording], spread: float) -> tuple[Floats, str]:
     """8 s of one recording, looped if it is shorter, and often played at another speed."""
     group_sizes = Counter(recording.group for recording in recordings)
     weights = np.sqrt([min(r.duration_s, 600) / group_sizes[r.group] for r in recordings])
     recording = recordings[rng.choice(len(recordings), p=weights / weights.sum())]
-    speed = make.log_uniform(rng, 0.5, 2) if rng.random() < 0.6 else 1.0
+    speed = make.log_uniform(rng, 1 / spread, spread) if rng.random() < 0.6 else 1.0
     with AudioFile(recording.path) as audio:
         wanted = round((WINDOW_S + 0.1) * speed * audio.rate_hz)
         samples = audio.read(wanted, int(rng.integers(max(1, audio.frame_count - wanted))))

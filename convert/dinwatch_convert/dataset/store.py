@@ -99,3 +99,13 @@ def create_or_resume(folder: Path, contents: Contents) -> None:
 
 def finished_clips(folder: Path) -> list[Clip]:
     return [Clip(folder, int(path.stem)) for path in sorted(folder.glob(f"clips/{'[0-9]' * 6}.npz"))]
+
+
+def split_clips(dataset: Path) -> tuple[list[Clip], list[Clip]]:
+    """For training and for validation."""
+    read_contents(dataset)
+    clips = finished_clips(dataset)
+    sides = [c for c in clips if not c.for_validation], [c for c in clips if c.for_validation]
+    if not all(sides):
+        raise UserError(f"{dataset} has too few clips; run `dinwatch dataset` again to finish it")
+    return sides

@@ -18,10 +18,10 @@ class ExactScorer:
     level_range_db = (-math.inf, 120.0)  # where ISO 532-1's Table A.3 ends
 
     def __init__(self, field: SoundField = "free") -> None:
-        self._field = field
+        self.sound_field = field
 
     def score(self, pressure_pa: Floats) -> dict[str, float]:
         """The mean of the channels' metrics."""
         distinct = pressure_pa[:1] if np.array_equal(pressure_pa[0], pressure_pa[-1]) else pressure_pa
-        channels = [asdict(metrics(channel, SAMPLE_RATE_HZ, self._field)) for channel in distinct]
+        channels = [asdict(metrics(channel, SAMPLE_RATE_HZ, self.sound_field)) for channel in distinct]
         return {name: (channels[0][name] + channels[-1][name]) / 2 for name in channels[0]}

@@ -3,7 +3,6 @@
 The batch axis holds audio channels. Everything after the stacks is the published arithmetic.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -13,8 +12,9 @@ import tensorflow as tf
 from dinwatch.core.features import auditory, loudness
 from dinwatch.core.hearing.formulas import annoyance_terms
 from dinwatch.core.hearing.modulation import FLUCTUATION_HOP_S, ROUGHNESS_HOP_S
-
-Tensors = Mapping[str, Any]
+from dinwatch.core.units import Floats
+from dinwatch_convert.training.examples import Examples, Tensors
+from dinwatch_convert.training.rating_scale import RatingScale
 
 # The time between values of each trace
 STEP_S = {
@@ -89,7 +89,32 @@ def window_values(network: keras.Model, features: Tensors) -> dict[str, Any]:
     channels = summaries(traces(network, features), features["missing_s"])
     channels["laeq_db"] = tf.exp(features["laeq_db"] * (np.log(10) / 10))
     values = {name: tf.reduce_mean(tf.reshape(value, (-1, 2)), axis=1) for name, value in channels.items()}
-    return values | {"laeq_db": 10 / np.log(10) * tf.math.log(values["laeq_db"])}
+    return values | {"laeq_db": float(10 / np.log(10)) * tf.math.log(values["laeq_db"])}
+
+
+def reading_values(network: keras.Model, scale: RatingScale | None, features: Tensors) -> dict[str, Any]:
+    """`window_values`, and the 0-10 rating if there is a scale."""
+    values = window_values(network, features)
+    if scale:
+        values["annoyance"] = 10 * tf.sigmoid(
+            scale.logit(values["loudness_sone"], values["laeq_db"], tf.math.log)
+        )
+    return values
+
+
+def values_by_window(
+    network: keras.Model, features: dict[str, Floats], scale: RatingScale | None = None
+) -> dict[str, Floats]:
+    """`reading_values` of any number of windows, whose features are (window, audio channel, ...)."""
+    parts = [
+        reading_values(
+            network,
+            scale,
+            {name: part.features[name].reshape(-1, *shape) for name, shape in auditory.SHAPES.items()},
+        )
+        for part in Examples(features, {}).batches(32)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def summaries(over_time: Tensors, missing_s: Any) -> dict[str, Any]:

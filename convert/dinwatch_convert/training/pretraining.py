@@ -12,19 +12,19 @@ import tensorflow as tf
 from dinwatch_convert.training import network as net
 from dinwatch_convert.training import timbre
 from dinwatch_convert.training.accuracy import relative_error
-from dinwatch_convert.training.examples import Examples
-from dinwatch_convert.training.fitting import fit
+from dinwatch_convert.training.examples import Examples, Tensors
+from dinwatch_convert.training.fitting import Recipe, annealed, fit
 
 log = logging.getLogger(__name__)
 
 _NETWORK_RATE, _TIMBRE_RATE = 3e-3, 2e-3
 
 
-def _errors(predicted: net.Tensors, exact: net.Tensors) -> dict[str, Any]:
+def _errors(predicted: Tensors, exact: Tensors) -> dict[str, Any]:
     return {name: relative_error(name, predicted[name], exact[name]) for name in exact}
 
 
-def _loss(network: keras.Model, features: net.Tensors, exact: net.Tensors) -> Any:
+def _loss(network: keras.Model, features: Tensors, exact: Tensors) -> Any:
     """The error of the published values, and of each moment, which gives far more to learn from."""
     predicted = net.traces(network, features)
     goal = net.summaries(exact, features["missing_s"])
@@ -45,15 +45,8 @@ def train_network(
 ) -> keras.Model:
     keras.utils.set_random_seed(seed)
     network = net.build()
-    for epoch, loss in fit(
-        network.trainable_variables,
-        partial(_loss, network),
-        training,
-        epochs,
-        _NETWORK_RATE,
-        seed,
-        checkpoints,
-    ):
+
+    def validate(epoch: int, loss: float) -> float:
         parts = [
             _errors(
                 net.summaries(net.traces(network, features), features["missing_s"]),
@@ -61,10 +54,13 @@ def train_network(
             )
             for features, exact in validation.batches(64)
         ]
-        errors = ", ".join(
-            f"{name} {np.concatenate([part[name] for part in parts]).mean():.2%}" for name in parts[0]
-        )
-        log.info("epoch %d of %d: loss %.4f; validation error: %s", epoch, epochs, loss, errors)
+        errors = {name: float(np.concatenate([part[name] for part in parts]).mean()) for name in parts[0]}
+        listed = ", ".join(f"{name} {error:.2%}" for name, error in errors.items())
+        log.info("epoch %d of %d: loss %.4f; validation error: %s", epoch, epochs, loss, listed)
+        return errors["psychoacoustic_annoyance"]
+
+    recipe, loss_of = Recipe(annealed(_NETWORK_RATE), epochs), partial(_loss, network)
+    fit(network.weights, loss_of, training, recipe, seed, validate=validate, checkpoints=checkpoints)
     return network
 
 
@@ -73,15 +69,8 @@ def train_timbre(
 ) -> keras.Model:
     keras.utils.set_random_seed(seed)
     network = timbre.build(training.goals["kinds"].shape[1])
-    for epoch, loss in fit(
-        network.trainable_variables,
-        partial(timbre.loss, network),
-        training,
-        epochs,
-        _TIMBRE_RATE,
-        seed,
-        checkpoints,
-    ):
+
+    def validate(epoch: int, loss: float) -> float:
         unseen = np.mean([timbre.loss(network, *part, training=False) for part in validation.batches(64)])
         log.info(
             "timbre, round %d of %d: cross-entropy %.3f; on validation clips %.3f",
@@ -90,4 +79,8 @@ def train_timbre(
             loss,
             unseen,
         )
+        return float(unseen)
+
+    recipe, loss_of = Recipe(annealed(_TIMBRE_RATE), epochs), partial(timbre.loss, network)
+    fit(network.weights, loss_of, training, recipe, seed, validate=validate, checkpoints=checkpoints)
     return network

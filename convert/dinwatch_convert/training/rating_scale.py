@@ -12,6 +12,7 @@ import scipy.special
 from dinwatch.core.errors import UserError
 from dinwatch.core.tables import read_table
 from dinwatch.core.units import Floats
+from dinwatch_convert.training.agreement import CONSTANT, by_predictor
 
 _FEWEST_RATINGS = 10
 
@@ -72,27 +73,20 @@ def cross_validate(ratings: Ratings, sites: Sequence[str] = ()) -> list[dict[str
         raise UserError("leaving one site out at a time needs ratings from at least two sites")
     if unknown := [site for site in sites if site.casefold() not in known]:
         raise UserError(f"no ratings are from {unknown[0]!r}; the sites are {', '.join(known)}")
-    predicted = {name: np.empty(len(ratings.site)) for name in ("dinwatch", "LAeq", "constant")}
+    predicted = {name: np.empty(len(ratings.site)) for name in ("dinwatch", "LAeq", CONSTANT)}
     for site in known:
         out = ratings.site == site
         seen, unseen = ratings.where(~out), ratings.where(out)
         predicted["dinwatch"][out] = fit_scale(seen).rating_1_10(unseen)
         predicted["LAeq"][out] = np.polyval(np.polyfit(seen.laeq_db, seen.rating_1_10, 1), unseen.laeq_db)
-        predicted["constant"][out] = seen.rating_1_10.mean()
+        predicted[CONSTANT][out] = seen.rating_1_10.mean()
     subsets = {"all": np.full(len(ratings.site), True)}
     if sites:
         subsets[", ".join(sites)] = np.isin(ratings.site, [site.casefold() for site in sites])
     return [
-        {
-            "sites": label,
-            "predictor": name,
-            "clips": int(rows.sum()),
-            # A constant's correlation says only which site was left out.
-            "pearson": None
-            if name == "constant"
-            else float(np.corrcoef(values[rows], ratings.rating_1_10[rows])[0, 1]),
-            "mae": float(np.abs(values - ratings.rating_1_10)[rows].mean()),
-        }
+        {"sites": label, "clips": int(rows.sum())} | row
         for label, rows in subsets.items()
-        for name, values in predicted.items()
+        for row in by_predictor(
+            {name: values[rows] for name, values in predicted.items()}, ratings.rating_1_10[rows]
+        )
     ]

@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from dinwatch.core.features import auditory
-from dinwatch_convert.training.network import Tensors
+from dinwatch_convert.training.examples import Tensors
 
 _BANDS = 20
 _HIDDEN_WEIGHT = 0.03  # against the kinds themselves, in a description

@@ -18,13 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
 
     def action(name: str, summary: str, example: str = "", *, some: bool = True) -> argparse.ArgumentParser:
-        sub = actions.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog=f"example:\n  dinwatch fleet {name} fleet.yaml {example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
+        sub = arguments.add_action(actions, name, summary, f"fleet.yaml {example}")
         sub.add_argument("fleet", type=Path, metavar="FLEET.yaml")
         sub.add_argument(
             "--secrets", type=Path, metavar="FOLDER", help="default: secrets, beside the fleet file"

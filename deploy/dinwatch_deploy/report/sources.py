@@ -1,23 +1,13 @@
 """Each node's quarter hours, from a file of readings or from the hub's database."""
 
-import io
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
-from dinwatch.core.errors import UserError
 from dinwatch.core.indicators.days import quarter_of
-from dinwatch.core.indicators.sample import Sample, decode_sample
 from dinwatch.core.indicators.tally import Tally
-
-log = logging.getLogger(__name__)
-
-_LONGEST_LINE = 100_000
-_BAD_LINES_NAMED = 5
+from dinwatch.core.readings_file import read_samples
 
 Quarters = dict[int, Tally]
 
@@ -37,7 +27,7 @@ class Source:
             return self._from_database()
         with Path(self.location).open("rb") as file:
             start = file.read(16) if file.seekable() else b""
-        return self._from_database() if start.startswith(b"SQLite format 3") else self._from_file(start)
+        return self._from_database() if start.startswith(b"SQLite format 3") else self._from_file()
 
     def _from_database(self) -> Iterator[tuple[str, str, Quarters]]:
         import sqlalchemy as sa
@@ -51,11 +41,10 @@ class Source:
                     sites[site][start_s] = tally
                 yield from ((node, site, quarters) for site, quarters in sites.items())
 
-    def _from_file(self, start: bytes) -> Iterator[tuple[str, str, Quarters]]:
+    def _from_file(self) -> Iterator[tuple[str, str, Quarters]]:
         places: defaultdict[tuple[str, str], Quarters] = defaultdict(lambda: defaultdict(Tally))
         seen: defaultdict[tuple[str, str], set[float]] = defaultdict(set)
-        # PowerShell redirects into UTF-16.
-        for sample in self._samples("utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"):
+        for sample in read_samples(Path(self.location), self.skipped):
             start_s, known = sample.start.timestamp(), seen[sample.node, sample.store_id]
             if self.nodes and sample.node not in self.nodes:
                 continue
@@ -70,23 +59,3 @@ class Source:
                 )
                 places[sample.node, sample.site or ""][quarter_of(start_s)].add(sample)
         yield from ((*place, places[place]) for place in sorted(places))
-
-    def _samples(self, encoding: str) -> Iterator[Sample]:
-        count = 0
-        with Path(self.location).open("rb") as raw, io.TextIOWrapper(raw, encoding, errors="replace") as file:
-            for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), start=1):
-                try:
-                    if line.strip():
-                        yield decode_sample(line)
-                        count += 1
-                except (msgspec.DecodeError, RecursionError) as error:
-                    self.skipped["lines that are not readings"] += 1
-                    if (bad := self.skipped["lines that are not readings"]) <= _BAD_LINES_NAMED:
-                        log.error("%s, line %d is not a reading: %s", self.location, number, error)
-                    if not count and bad > 1000:
-                        break
-        if not count:
-            raise UserError(
-                f"{self.location} holds no readings; expected one JSON reading a line, "
-                "as `dinwatch export` prints"
-            )

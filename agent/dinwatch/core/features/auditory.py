@@ -5,6 +5,7 @@ import numpy as np
 from dinwatch.core.features import loudness, modulation
 from dinwatch.core.features.filter_bank import CHANNEL_BARK, band_powers
 from dinwatch.core.features.pooling import pooled
+from dinwatch.core.hearing.core_loudness import SoundField
 from dinwatch.core.hearing.iso532_tables import THIRD_OCTAVE_HZ
 from dinwatch.core.hearing.modulation import FLUCTUATION_FRAME_S
 from dinwatch.core.units import SAMPLE_RATE_HZ, WINDOW_SAMPLES, Floats, level_db
@@ -26,7 +27,7 @@ SHAPES: dict[str, tuple[int, ...]] = {
 _A_WEIGHTS = (a_weighting(THIRD_OCTAVE_HZ) ** 2).astype(np.float32)
 
 
-def features(pressure_pa: Floats) -> dict[str, Floats]:
+def features(pressure_pa: Floats, field: SoundField = "free") -> dict[str, Floats]:
     powers = band_powers(pressure_pa)
     envelope_pa = np.sqrt(powers.channels)
     bands_pa2 = np.concatenate(
@@ -34,7 +35,7 @@ def features(pressure_pa: Floats) -> dict[str, Floats]:
     )
     mean_square_pa2 = _A_WEIGHTS @ bands_pa2 * WINDOW_SAMPLES / len(pressure_pa)
     arrays = (
-        *loudness.loudness_features(powers),
+        *loudness.loudness_features(powers, field),
         *modulation.roughness_features(envelope_pa, powers.channels),
         *modulation.fluctuation_features(envelope_pa, powers.channels),
         level_db(mean_square_pa2),

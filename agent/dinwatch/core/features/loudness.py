@@ -6,7 +6,7 @@ import numpy as np
 
 from dinwatch.core.features.filter_bank import FRAME_COUNT, FRAME_RATE_HZ, LOW_FRAME_RATE_HZ, BandPowers
 from dinwatch.core.features.pooling import pooled
-from dinwatch.core.hearing.core_loudness import LOW_BAND_COUNT, core_loudness, merge_low_bands
+from dinwatch.core.hearing.core_loudness import LOW_BAND_COUNT, SoundField, core_loudness, merge_low_bands
 from dinwatch.core.hearing.formulas import LOUDNESS_SMOOTHING, sharpness_weight
 from dinwatch.core.hearing.iso532_tables import BAND_TOP_BARK, THIRD_OCTAVE_HZ
 from dinwatch.core.units import Floats
@@ -66,11 +66,11 @@ _SMOOTH_MIDDLE = _band_smoother(slice(LOW_BAND_COUNT, _SMOOTHED_BANDS), FRAME_RA
 _SMOOTH_LOUDNESS = _loudness_smoother(75)
 
 
-def _core(powers: BandPowers) -> Floats:
+def _core(powers: BandPowers, field: SoundField) -> Floats:
     low = merge_low_bands(_SMOOTH_LOW(powers.low_third_octaves))
     middle, upper = np.split(powers.third_octaves, [_SMOOTHED_BANDS - LOW_BAND_COUNT])
     parts = [np.repeat(low, FRAME_RATE_HZ // LOW_FRAME_RATE_HZ, axis=1), _SMOOTH_MIDDLE(middle), upper]
-    return core_loudness(np.concatenate(parts))
+    return core_loudness(np.concatenate(parts), field)
 
 
 def _decayed(core: Floats) -> Floats:
@@ -104,9 +104,9 @@ def _band_sone(core: Floats) -> Floats:
     return floor
 
 
-def loudness_features(powers: BandPowers) -> tuple[Floats, Floats]:
+def loudness_features(powers: BandPowers, field: SoundField) -> tuple[Floats, Floats]:
     """Estimates of loudness and sharpness, (block, step, 2), and cues between -1 and 1, (block, cue)."""
-    core = _core(powers)
+    core = _core(powers, field)
     held = _decayed(core)
     instant_sone, weighted = _TOTALS @ _band_sone(held)
     acum = weighted / (instant_sone + 1e-9)

@@ -1,0 +1,1 @@
+"""A cabin, seat by seat."""

@@ -1,0 +1,1 @@
+"""Whether a recording chain has degraded: against a reference, and without one."""
