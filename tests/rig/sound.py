@@ -34,7 +34,7 @@ def write(path, pressure_pa, rate=RATE, **options):
 
 class LevelsOnly:
     version, shortest_s, level_range_db = "none", 0, (30, 100)
-    outputs = frozenset({"annoyance"})
+    outputs, sound_field = frozenset({"annoyance"}), "free"
 
     def score(self, pressure_pa):
         return {"annoyance": 5.0}

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _SUMMARIES = {
     "compare": "align a test file with its reference, and give PEAQ's variables and grade (ODG, 0 to -4)",
-    "score": "grade files from 5 (clean) to 1 without a reference; the shipped grader learnt simulated faults",
+    "score": "grade files from 5 (clean) to 1 without a reference; the shipped model learnt simulated faults",
     "fit": "map PEAQ's variables to your listeners' scores, by kernel regression or an evolved network",
     "train": "train a grader on your listeners' scores, or on sound recordings with simulated faults",
     "evaluate": "count the simulated faults that a grader catches in sound recordings, and its false alarms",

@@ -12,7 +12,8 @@ from dinwatch.core.units import SAMPLE_RATE_HZ, Floats
 from dinwatch.core.windows import chosen_inputs
 from dinwatch_convert.quality.peaq.variables import peaq
 
-LONGEST_S = 1200
+_LONGEST_S = 1200
+_UNBALANCED_DB = 3
 
 
 def compare(
@@ -33,7 +34,11 @@ def compare(
         whole, channels = peaq(reference[:, :length], test[:, :length])
     except UserError as error:
         raise UserError(f"{reference_path} and {test_path}: {error}") from error
-    has_no_bandwidth = any(channel and not channel["BandwidthRefB"] for channel in channels)
+    conditions = {
+        "no_bandwidth": any(channel and not channel["BandwidthRefB"] for channel in channels),
+        # PEAQ was not made for missing sound, and gives a dead channel about -1.5.
+        "unbalanced": abs(found.get("balance_db", 0)) > _UNBALANCED_DB,
+    }
     return {
         "reference": str(reference_path),
         "test": str(test_path),
@@ -41,15 +46,15 @@ def compare(
         "worst_channel_ODG": min(channel["ODG"] for channel in channels if channel),
         "duration_s": round(length / SAMPLE_RATE_HZ, 3),
         **{name: round(value, 3) for name, value in found.items()},
-        "flags": ["no_bandwidth"] if has_no_bandwidth else [],
+        "flags": [flag for flag, holds in conditions.items() if holds],
         "channels": channels,
     }
 
 
 def _read(path: Path, inputs: list[int] | None) -> Floats:
     with AudioFile(path) as audio:
-        if audio.frame_count > LONGEST_S * audio.rate_hz:
-            raise UserError(f"{path} is over {LONGEST_S // 60} minutes long; compare it in pieces")
+        if audio.frame_count > _LONGEST_S * audio.rate_hz:
+            raise UserError(f"{path} is over {_LONGEST_S // 60} minutes long; compare it in pieces")
         columns = np.subtract(chosen_inputs(audio, inputs if audio.channel_count > 2 else None), 1)
         blocks = [block.T[columns] for block in audio.blocks()]
         if not any(np.ptp(block, axis=1).any() for block in blocks):

@@ -15,14 +15,14 @@ SHORTEST_S = 0.7
 _ENVELOPE_STEP, _ENVELOPE_FRAME = SAMPLE_RATE_HZ // 1000, 384
 _ENVELOPE_BANDS = np.array([1, 2, 4, 6, 10, 15, 22, 33])  # edges, in bins of 125 Hz
 _TREND_STEPS = 250  # slower changes are alike in unrelated sounds too
-_RELATED = 0.5  # correlation of the envelopes
+_RELATED = 0.6  # correlation of the envelopes
 _BLOCK = SAMPLE_RATE_HZ // 4
 _SEARCH_S, _LARGEST_DRIFT = 0.05, 500e-6
-_WHITENING = 0.8
 _PROMINENT = 8  # a block's peak against the RMS of its correlation
 _AGREEING_SAMPLES = 3  # between neighbouring blocks, beyond the largest drift
 _RELIABLE_SHARE = 0.1  # the paper's threshold
 _SMOOTHING_BLOCKS = 9
+_LEAST_DRIFT_SAMPLES = 1
 
 
 class Delays(NamedTuple):
@@ -47,14 +47,12 @@ def find_delays(reference: Floats, test: Floats) -> Delays:
         total += (correlation := _correlation(reference[start : start + _BLOCK], around))
         peaks.append(_peak(correlation))
     lags, prominences = np.transpose(peaks)
-    agrees = np.abs(np.diff(lags)) <= _AGREEING_SAMPLES + _LARGEST_DRIFT * _BLOCK
-    agrees &= np.minimum(prominences[:-1], prominences[1:]) > _PROMINENT
-    reliable = np.append(agrees, False) | np.append(False, agrees)
-    ends, share = np.array([0.0, len(reference)]), float(reliable.mean())
+    weights = np.where(_are_reliable(lags, prominences), prominences**2, 0)
+    ends, share = np.array([0.0, len(reference)]), float(np.mean(weights > 0))
     if share >= _RELIABLE_SHARE:
         centres = np.concatenate([ends[:1], starts + _BLOCK / 2, ends[1:]])
         return Delays(
-            centres, coarse - reach + _smoothed(centres, np.pad(lags, 1), np.pad(reliable, 1)), share
+            centres, coarse - reach + _smoothed(centres, np.pad(lags, 1), np.pad(weights, 1)), share
         )
     lag, prominence = _peak(total)
     if prominence > 2 * _PROMINENT:
@@ -93,14 +91,15 @@ def _envelope_delay(reference: Floats, test: Floats) -> tuple[int, float]:
 
 
 def _correlation(block: Floats, around: Floats) -> Floats:
-    """At each place where `block` fits. Whitened, since low frequencies dominate and say little of time."""
+    """At each place where `block` fits. Every frequency counts alike, unless only one signal has it."""
     length, lag_count = scipy.fft.next_fast_len(len(around), real=True), len(around) - len(block) + 1
     # Abrupt ends would match each other, in any two sounds.
     tapered = block * np.hanning(len(block)).astype(np.float32)
-    products = scipy.fft.rfft(around, length) * scipy.fft.rfft(tapered, length).conj()
-    return np.asarray(
-        scipy.fft.irfft(products / (np.abs(products) + 1e-20) ** _WHITENING, length)[:lag_count]
+    ours, theirs = (
+        scipy.fft.rfft(each / (np.linalg.norm(each) + 1e-20), length) for each in (tapered, around)
     )
+    whitened = theirs * ours.conj() / (np.abs(ours) ** 2 + np.abs(theirs) ** 2 + 1e-14)
+    return np.asarray(scipy.fft.irfft(whitened, length)[:lag_count])
 
 
 def _peak(correlation: Floats) -> tuple[float, float]:
@@ -112,11 +111,23 @@ def _peak(correlation: Floats) -> tuple[float, float]:
     return float(place + offset), float(peak / (np.sqrt(np.mean(size**2)) + 1e-30))
 
 
-def _smoothed(places: Floats, lags: Floats, reliable: np.ndarray) -> Floats:
-    """Unreliable stretches are bridged, and the ends carried on, in straight lines."""
-    drift = np.polyval(np.polyfit(places[reliable], lags[reliable], 1), places)
-    rest, window = (
-        np.interp(places, places[reliable], (lags - drift)[reliable]),
-        np.hanning(_SMOOTHING_BLOCKS + 2),
-    )
-    return np.asarray(drift + scipy.ndimage.convolve1d(rest, window / window.sum(), mode="reflect"))
+def _are_reliable(lags: Floats, prominences: Floats) -> np.ndarray:
+    """The prominent blocks that agree with the prominent one before or after."""
+    blocks, reliable = np.flatnonzero(prominences > _PROMINENT), np.zeros(len(lags), bool)
+    agrees = np.abs(np.diff(lags[blocks])) <= _AGREEING_SAMPLES + _LARGEST_DRIFT * _BLOCK * np.diff(blocks)
+    reliable[blocks[:-1][agrees]] = reliable[blocks[1:][agrees]] = True
+    return reliable
+
+
+def _smoothed(places: Floats, lags: Floats, weights: Floats) -> Floats:
+    """Where the weights are 0, the delay is bridged, and at the ends carried on, in straight lines."""
+    reliable, window = weights > 0, np.hanning(_SMOOTHING_BLOCKS + 2)
+    slope = np.polyfit(places, lags, 1, w=np.sqrt(weights))[0]
+    # A slope that moves the delay this little is noise, which carrying on would magnify.
+    drift = places * slope * (abs(slope) * np.ptp(places[reliable]) > _LEAST_DRIFT_SAMPLES)
+    sums, totals = (scipy.ndimage.convolve1d(each, window) for each in (weights * (lags - drift), weights))
+    rest = sums[reliable] / totals[reliable]
+    # So is a wander smaller than the scatter between neighbours.
+    if 2 * rest.var() < np.mean(np.diff((lags - drift)[reliable]) ** 2):
+        rest[:] = np.average(lags - drift, weights=weights)
+    return np.asarray(drift + np.interp(places, places[reliable], rest))

@@ -87,7 +87,7 @@ def _exceeded(trace: Any, missing_steps: Any) -> Any:
 def window_values(network: keras.Model, features: Tensors) -> dict[str, Any]:
     """The predicted metrics and LAeq of each window, whose two channels are consecutive rows."""
     channels = summaries(traces(network, features), features["missing_s"])
-    channels["laeq_db"] = tf.exp(features["laeq_db"] * (np.log(10) / 10))
+    channels["laeq_db"] = tf.exp(features["laeq_db"] * float(np.log(10) / 10))
     values = {name: tf.reduce_mean(tf.reshape(value, (-1, 2)), axis=1) for name, value in channels.items()}
     return values | {"laeq_db": float(10 / np.log(10)) * tf.math.log(values["laeq_db"])}
 
