@@ -9,12 +9,17 @@ import time
 import urllib.error
 from contextlib import closing
 
+import msgspec
 import pytest
 import sqlalchemy as sa
 import yaml
 
+from dinwatch.core.health import Health
 from dinwatch.delivery.store import Store
-from dinwatch_deploy.hub import history, schema, upkeep
+from dinwatch_deploy.fleet.console import Seen
+from dinwatch_deploy.fleet.fleet_file import load_fleet
+from dinwatch_deploy.fleet.status import status_row
+from dinwatch_deploy.hub import history, overview, schema, upkeep
 from tests.rig.common import ROOT, dinwatch, lacking, wait_until
 from tests.rig.hub import Hub, store
 from tests.rig.node import fill
@@ -262,3 +267,16 @@ def test_each_alert_rule_fires_for_the_bad_node_alone(tmp_path):
         )
     )
     promtool("test", "rules", tmp_path / "test.yaml")
+
+
+def test_a_degraded_microphone_and_a_newer_nodes_fault_show_in_the_hub_and_the_fleets_status(tmp_path):
+    message = health(faults=["microphone_degraded", "not_yet_invented"], microphone_grade=1.2, added_later=1)
+    engine = schema.open_database(str(tmp_path / "hub.sqlite"), create=True)
+    store(engine, [("a/health", message)], time.time())
+    with engine.connect() as connection:
+        (row,) = overview.fleet(connection, time.time())
+    engine.dispose()
+    assert row["faults"] == message["faults"] and row["microphone_grade"] == 1.2
+    member = load_fleet(ROOT / "fleet.yaml").members[0]
+    status = status_row(member, Seen(True, msgspec.convert(message, Health)), None)
+    assert status["attention"] == message["faults"] and status["microphone_grade"] == 1.2

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dinwatch.cli import COMMANDS
+from dinwatch.core.audio_file import AudioFile
 from dinwatch.core.windows import Windower, file_windows
 from tests.rig.common import dinwatch, rows
 from tests.rig.sound import RATE, noise, tone, write
@@ -76,6 +77,36 @@ def test_channels_and_their_calibrations_can_be_chosen(tmp_path):
 def test_float_samples_beyond_full_scale_are_not_clipped(tmp_path):
     soundfile.write(tmp_path / "pascals.wav", tone(500, 100, 8), RATE, "FLOAT")
     assert rows("analyze", tmp_path / "pascals.wav", "--full-scale-db", 90.97)[0]["flags"] == []
+
+
+@pytest.mark.parametrize("counted_bytes", [0, 4 * RATE, 2**31, 2**32 - 1])
+def test_a_header_left_unfinished_by_a_power_cut_loses_no_sound(tmp_path, counted_bytes):
+    path = write(tmp_path / "a.wav", noise(70, 9))
+    whole, content = [window.samples for window in file_windows(path)], bytearray(path.read_bytes())
+    content[4:8], content[40:44] = (
+        n.to_bytes(4, "little") for n in (min(36 + counted_bytes, 2**32 - 1), counted_bytes)
+    )
+    path.write_bytes(content + b"\1")
+    assert np.array_equal(np.hstack([window.samples for window in file_windows(path)]), np.hstack(whole))
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [b"LIST" + (4000).to_bytes(4, "little") + bytes(4000), b"ID3\4" + b"\xff" * 4000],
+    ids=["chunk", "tag"],
+)
+def test_what_follows_the_samples_is_not_taken_for_sound(tmp_path, tail):
+    path = write(tmp_path / "a.wav", noise(70, 1))
+    path.write_bytes(path.read_bytes() + tail)
+    assert [window.duration_s for window in file_windows(path)] == [1]
+
+
+def test_a_flac_file_that_was_never_closed_has_its_length(tmp_path):
+    content = bytearray(write(tmp_path / "a.flac", noise(70, 3)).read_bytes())
+    content[22:26] = bytes(4)
+    (tmp_path / "a.flac").write_bytes(content)
+    with AudioFile(tmp_path / "a.flac") as audio:
+        assert audio.frame_count == 3 * RATE
 
 
 def test_a_file_name_stays_text_in_a_spreadsheet(tmp_path, monkeypatch):

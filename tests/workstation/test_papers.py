@@ -55,7 +55,11 @@ def test_a_trained_network_and_its_file_on_a_node_agree(name, tmp_path):
     from dinwatch_convert.training.learner import Effort, Learner
     from dinwatch_convert.training.tflite import convert_graph
 
-    learner = Learner(name, "annoyance", Effort(epochs=30 if name == "pca-network" else 1))
+    learner = Learner(
+        name,
+        "annoyance",
+        Effort(epochs=30 if name == "pca-network" else 1, bfloat16=name == "spectrogram-cnn"),
+    )
     levels_db = LEVELS_DB[:: 6 if learner.architecture.transfers else 1]
     windows = [FEATURE_SETS[learner.architecture.feature_set].of_window(sound(db)) for db in levels_db]
     features = {
@@ -127,7 +131,7 @@ def test_the_shallow_network_follows_a_curve_but_not_noise():
     network = BayesianNetwork().fit(inputs[:100], curve[:100] + rng.normal(0, 0.1, 100))
     assert np.std(network.predict(inputs[100:]) - curve[100:]) < 0.12
     on_noise = BayesianNetwork().fit(inputs[:30], rng.normal(0, 1, 30))
-    assert on_noise.effective_weights < 5 < network.effective_weights and on_noise.predict(inputs).std() < 0.4
+    assert on_noise.predict(inputs).std() < 0.4
 
 
 def test_no_rating_of_a_tested_source_reaches_the_pseudo_labels():

@@ -1,7 +1,7 @@
 """What a node says about itself."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -25,6 +25,8 @@ Fault = Literal[
     "silence",
     "update_failed",
 ]
+# Open, so that a hub still reads the health of a newer node.
+_AnyFault = Annotated[str, Meta(pattern=r"^[a-z0-9_]{1,40}$", examples=list(get_args(Fault)))]
 
 
 class Health(msgspec.Struct, kw_only=True):
@@ -33,7 +35,7 @@ class Health(msgspec.Struct, kw_only=True):
     schema: Literal[1]
     node: str
     time: Moment
-    faults: Annotated[list[Fault], Meta(description="What is wrong now; empty on a healthy node")]
+    faults: Annotated[list[_AnyFault], Meta(description="What is wrong now; empty on a healthy node")]
     fault_count: Annotated[Count, Meta(description="The length of faults, for tools that keep only numbers")]
     uptime_s: Annotated[float, Meta(ge=0, le=1e10)]
     version: str
@@ -52,7 +54,7 @@ class Health(msgspec.Struct, kw_only=True):
     microphone_grade: Annotated[
         float | None,
         Meta(description="5 clean to 1 ruined: the worse channel's median over 16 minutes, if graded"),
-    ]
+    ] = None
     dead_channel: Annotated[Count | None, Meta(description="The input that the last window left out")]
     channel_drift_db: Annotated[
         float | None, Meta(description="Change of the first channel against the second since calibration")

@@ -73,7 +73,7 @@ class HealthReporter:
             schema=1,
             node=node.id,
             time=now,
-            faults=faults,
+            faults=list(faults),
             fault_count=len(faults),
             uptime_s=round(time.monotonic() - self._began_s, 1),
             version=__version__,

@@ -13,6 +13,7 @@ from numpy.random import Generator
 from dinwatch.core.features import cepstra, fault_cues
 from dinwatch.core.grader import GRADE, LOW_GRADE, without_padding
 from dinwatch.core.synthesis import primitives as make
+from dinwatch.core.synthesis import sounds
 from dinwatch.core.units import SAMPLE_RATE_HZ, Floats
 from dinwatch_convert.dataset.corpus import Recording
 from dinwatch_convert.dataset.mixing import random_source
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 _LENGTH = cepstra.EXCERPT_S * SAMPLE_RATE_HZ
 _VALIDATION_ONE_IN = 10
 _BATCH = 64
+_CLEAN_WEIGHT = 10  # most microphones are sound, so where the two are alike the answer must be clean
 
 
 def train_on_faults(
@@ -86,12 +88,14 @@ def _examples(seed: list[int], recordings: Sequence[Recording]) -> Examples:
     rng = np.random.default_rng(seed)
     sound = _scene(rng, recordings)
     floors = [_floor(rng, len(sound)) for _ in range(2)]
-    sounds: list[Floats] = [sound + floors[0], _coloured(rng, sound) + floors[1]]
+    heard: list[Floats] = [sound + floors[0], _coloured(rng, sound) + floors[1]]
     grades = [5, 5, 1, *rng.integers(1, 5, 3).tolist()]
     for grade in grades[2:]:
-        sounds.append(with_fault(rng, sound, floors[rng.integers(2)], rng.choice(list(FAULTS)), grade))
-    cues = np.array([fault_cues.features(each)["cues"] for each in sounds])
-    return Examples({"cues": cues}, {GRADE: np.array(grades)})
+        heard.append(with_fault(rng, sound, floors[rng.integers(2)], rng.choice(list(FAULTS)), grade))
+    cues = np.array([fault_cues.features(each)["cues"] for each in heard])
+    return Examples(
+        {"cues": cues}, {GRADE: np.array(grades), "weight": np.where(np.equal(grades, 5), _CLEAN_WEIGHT, 1)}
+    )
 
 
 def _scene(rng: Generator, recordings: Sequence[Recording]) -> Floats:
@@ -99,9 +103,25 @@ def _scene(rng: Generator, recordings: Sequence[Recording]) -> Floats:
     length = _LENGTH if rng.random() < 0.8 else int(rng.integers(SAMPLE_RATE_HZ, _LENGTH))
     sound = np.zeros(length)
     for below_db in [0, rng.uniform(0, 35)][: rng.choice([1, 2], p=[0.7, 0.3])]:
-        source = without_padding(random_source(rng, recordings, recorded_share=0.85, spread=1.4)[0][0])
-        sound += make.gain(-below_db) * make.unit_rms(np.resize(source, length))
+        sound += make.gain(-below_db) * make.unit_rms(_source(rng, recordings, length))
     return _coloured(rng, sound) if rng.random() < 0.4 else make.unit_rms(sound)
+
+
+def _source(rng: Generator, recordings: Sequence[Recording], length: int) -> Floats:
+    """Wind, distant sound and sound that comes and goes are most like faults, so they get an extra share."""
+    if (draw := rng.random()) < 0.06:
+        return sounds.wind(rng, length)
+    source = np.resize(
+        without_padding(random_source(rng, recordings, recorded_share=0.8, spread=1.4)[0][0]), length
+    )
+    if draw < 0.14:
+        points_hz = np.geomspace(20, 24_000, 50)
+        lost_db = (points_hz / 1000) ** 1.4 * make.log_uniform(rng, 0.3, 5)  # in the air, over 60 m to 1 km
+        return make.equalised(sounds.reverberated(rng, source), points_hz, -np.minimum(lost_db, 120))
+    if draw < 0.26:
+        on_s, off_s, ramp_s = (make.log_uniform(rng, *span) for span in ((0.02, 1), (0.1, 2), (0.05, 0.5)))
+        return np.asarray(source * (make.bursts(rng, length, on_s, off_s, ramp_s, 0.4) ** 4 + 1e-4))
+    return source
 
 
 def _coloured(rng: Generator, sound: Floats) -> Floats:

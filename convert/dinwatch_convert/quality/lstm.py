@@ -39,7 +39,10 @@ PRESETS = {
 
 
 class GradeNetwork:
-    """Trained when made, on examples with one feature, (step, value), and a whole `grade`."""
+    """Trained when made, on examples with one feature, (step, value), and a whole `grade`.
+
+    They may also have a `weight`.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,8 @@ class GradeNetwork:
         def loss(features: Tensors, goals: Tensors) -> Any:
             logits = self._network(features[self._name], training=True)
             classes = tf.cast(goals[GRADE], tf.int32) - 1
-            return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(classes, logits))
+            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(classes, logits)
+            return tf.reduce_mean(losses * goals.get("weight", 1.0))
 
         fit(
             self._network.variables,

@@ -26,9 +26,7 @@ class BayesianNetwork:
         self._mean, self._spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-12
         self._goal_mean, self._goal_spread = goals.mean(), goals.std() + 1e-12
         scaled = np.column_stack([(inputs - self._mean) / self._spread, np.ones(len(inputs))])
-        self._weights, self.effective_weights = _solved(
-            scaled, (goals - self._goal_mean) / self._goal_spread, self._seed
-        )
+        self._weights = _solved(scaled, (goals - self._goal_mean) / self._goal_spread, self._seed)
         return self
 
     def layers(self) -> list[Floats]:
@@ -55,11 +53,10 @@ def _errors_and_jacobian(weights: Floats, inputs: Floats, goals: Floats) -> tupl
     return units @ output - goals, np.hstack([by_hidden, units])
 
 
-def _solved(inputs: Floats, goals: Floats, seed: int) -> tuple[Floats, float]:
-    """The weights, and how many of them the data determine."""
+def _solved(inputs: Floats, goals: Floats, seed: int) -> Floats:
     weights = np.random.default_rng(seed).normal(0, 0.5, (inputs.shape[1] + 1) * HIDDEN_UNITS + 1)
     errors, jacobian = _errors_and_jacobian(weights, inputs, goals)
-    alpha, beta, damping, effective = 0.01, 1.0, _FIRST_DAMPING, float(len(weights))
+    alpha, beta, damping = 0.01, 1.0, _FIRST_DAMPING
     for _ in range(_MOST_STEPS):
         curvatures, axes = np.linalg.eigh(jacobian.T @ jacobian)
         curvatures = beta * np.maximum(curvatures, 0)
@@ -74,9 +71,9 @@ def _solved(inputs: Floats, goals: Floats, seed: int) -> tuple[Floats, float]:
         else:
             break
         weights, errors, jacobian, damping = tried, new_errors, new_jacobian, max(damping / 10, 1e-12)
-        effective = float(np.sum(curvatures / (curvatures + alpha)))
+        effective = float(np.sum(curvatures / (curvatures + alpha)))  # weights that the data determine
         alpha = effective / float(2 * weights @ weights + 1e-12)
         beta = max(len(goals) - effective, 1) / float(2 * errors @ errors + 1e-12)
         if before - after < _SETTLED * before:
             break
-    return weights, effective
+    return np.asarray(weights)

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +51,15 @@ class Learner:
         self._auditory = load_networks(SHIPPED)[0] if self.architecture.input == METRICS else None
 
     def graph(self) -> Graph:
-        variables = [*self.network.variables, *(self._auditory.variables if self._auditory else ())]
-        return Graph(self._score, variables, self.architecture.feature_set, self.architecture.precision)
+        network = self.architecture.build()  # in float32, whatever it was trained in
+        network.set_weights(self.network.get_weights())
+        variables = [*network.variables, *(self._auditory.variables if self._auditory else ())]
+        return Graph(
+            partial(self._score, network),
+            variables,
+            self.architecture.feature_set,
+            self.architecture.precision,
+        )
 
     def inputs(self, features: dict[str, Floats]) -> Floats:
         """The network's own input, from features as (window, audio channel, ...)."""
@@ -60,12 +68,12 @@ class Learner:
         values = net.values_by_window(self._auditory, features)
         return np.column_stack([values[name] for name in INPUT_FIELDS])
 
-    def _score(self, channels: Tensors) -> dict[str, Any]:
+    def _score(self, network: Any, channels: Tensors) -> dict[str, Any]:
         if not self._auditory:
-            return {self.field: self._bounded(self.network(channels[self.architecture.input][None]))}
+            return {self.field: self._bounded(network(channels[self.architecture.input][None]))}
         values = net.window_values(self._auditory, channels)
         metrics = tf.stack([values[name] for name in INPUT_FIELDS], axis=1)
-        return values | {self.field: self._bounded(self.network(metrics))}
+        return values | {self.field: self._bounded(network(metrics))}
 
     def predict(self, inputs: Floats, rows: np.ndarray) -> Floats:
         return np.asarray(self._bounded(_applied(self.network, inputs, rows)))

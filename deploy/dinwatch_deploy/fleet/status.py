@@ -39,6 +39,7 @@ def status_row(member: Member, seen: Seen, wanted_text: str | None) -> dict[str,
         "wanted_revision": seen.update.revision if isinstance(seen.update, Update) else health.revision,
         "running_revision": health.revision,
         "backlog": health.backlog,
+        "microphone_grade": health.microphone_grade,
         "attention": [*attention, *health.faults, *(name for name, holds in conditions.items() if holds)],
         "problem": health.update_problem or health.disk_problem or health.last_refusal,
     }

@@ -20,6 +20,7 @@ _FROM_HEALTH = (
     "backlog",
     "calibration",
     "calibration_age_days",
+    "microphone_grade",
 )
 _decode_health = msgspec.json.Decoder(Health).decode
 

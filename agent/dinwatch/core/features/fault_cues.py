@@ -22,7 +22,7 @@ _SPECTRUM_POINTS = 4000  # of the signal at 1 kHz
 SHAPES: dict[str, tuple[int, ...]] = {
     "cues": (
         cepstra.SHAPES["cepstra"][0] // _FRAMES_PER_STEP,
-        _COEFFICIENTS + 2 * _BAND_GROUPS + 11 + 2 * _HARMONICS,
+        _COEFFICIENTS + 2 * _BAND_GROUPS + 12 + 2 * _HARMONICS,
     )
 }
 
@@ -52,7 +52,8 @@ def _waveform_cues(signal: Floats, steep: Floats) -> Floats:
         np.einsum("st,st->s", signal, signal) / _STEP,
     )
     steep_power = steep * steep
-    blocks = np.sort(pooled(steep_power, _BLOCK), axis=1) + 1e-12  # of 1 ms
+    in_turn = pooled(steep_power, _BLOCK) + 1e-12  # of each millisecond
+    blocks = np.sort(in_turn, axis=1)
     middle = blocks[:, blocks.shape[1] // 2]
     ratios = [
         power + 1e-10,
@@ -60,6 +61,10 @@ def _waveform_cues(signal: Floats, steep: Floats) -> Floats:
         blocks[:, -1] / middle,
         blocks[:, -6] / middle,
         blocks[:, 2] / middle,
+        # No real sound stops within a millisecond.
+        (np.minimum(in_turn[:, :-4], in_turn[:, 1:-3]) / np.maximum(in_turn[:, 3:-1], in_turn[:, 4:])).max(
+            axis=1
+        ),
         (tops**2 + 1e-10) / (power + 1e-10),
         (bottoms**2 + 1e-10) / (power + 1e-10),
         np.full(len(signal), max(tops.max(), -bottoms.min()) + 1e-10),

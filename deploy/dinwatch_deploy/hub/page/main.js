@@ -75,7 +75,8 @@ function drawNode() {
   const { past } = detail;
   const age = node.calibration_age_days === null ? "" : ` ${Math.round(node.calibration_age_days)} days ago`;
   $("node-name").textContent = node.site && node.site !== node.node ? `${node.site} (${node.node})` : node.node;
-  $("node-facts").textContent = [node.health || "Healthy", node.model && `model ${node.model}`, node.calibration && `calibration ${node.calibration}${age}`]
+  $("node-facts").textContent = [node.health || "Healthy", node.model && `model ${node.model}`, node.calibration && `calibration ${node.calibration}${age}`,
+    node.microphone_grade && `microphone grade ${node.microphone_grade} of 5`]
     .filter(Boolean).join(" · ");
   drawTimeline(detail.timeline, past, quantity, now);
   drawWeek(past, quantity);
