@@ -12,7 +12,7 @@ RATINGS := $(SHARED)/data/ratings/delta_isd.csv
 RATINGS_CREDIT := DeLTA (Mitchell et al., doi:10.5281/zenodo.7158057) and the International Soundscape \
 	Database (Mitchell et al., doi:10.5281/zenodo.10672568), both CC BY 4.0
 
-.PHONY: demo test lint model accuracy benchmark schemas
+.PHONY: demo test lint model grader papers accuracy benchmark schemas
 
 demo: .venv/has-demo
 	$(BIN)/dinwatch demo $(FILE)
@@ -34,6 +34,15 @@ model: .venv/has-all
 		--ratings-credit "$(RATINGS_CREDIT)"
 	$(BIN)/dinwatch convert build/trained --out agent/dinwatch/models/default.tflite --name default
 	cp build/trained/training.json build/trained/*.keras convert/dinwatch_convert/training/shipped/
+
+grader: .venv/has-all
+	$(BIN)/dinwatch quality train $(SHARED)/data/recordings/train --scenes 7000 --epochs 12 --name microphone \
+		--out agent/dinwatch/models/microphone.tflite
+
+papers: .venv/has-all
+	$(BIN)/python -m benchmarks.papers
+	$(BIN)/dinwatch evaluate --ratings $(RATINGS) --feature-study
+	$(BIN)/dinwatch evaluate --ratings $(SHARED)/data/ratings/isd_on_site.csv --feature-study
 
 accuracy: .venv/has-all
 	$(BIN)/dinwatch evaluate $(SHARED)/data/recordings/evaluate --cache build/exact --plot docs/accuracy.png \

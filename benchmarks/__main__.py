@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-PARTS = ("cost", "live", "exact", "durability", "wear", "jury", "city")
+PARTS = ("cost", "live", "exact", "durability", "wear", "jury", "city", "quality", "scaling")
 
 missed = False
 for part in sys.argv[1:] or PARTS:

@@ -4,7 +4,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.figure import Figure, street_pa
-from benchmarks.timing import medians_ms
+from benchmarks.timing import medians_ms, usage
 from dinwatch.core.model import Model
 from dinwatch.core.model_file import runtime
 from dinwatch.core.units import WINDOW_S, Floats
@@ -35,16 +34,6 @@ def _stft(pressure_pa: Floats) -> list[Floats]:
         for channel in frames
         for i in range(0, len(channel), 100)
     ]
-
-
-def _usage(command: list[object]) -> tuple[float, float]:
-    """CPU seconds and wall seconds."""
-    began_s = time.monotonic()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, time.monotonic() - began_s
 
 
 def measure(folder: Path) -> Iterator[Figure]:
@@ -73,7 +62,9 @@ def measure(folder: Path) -> Iterator[Figure]:
 
         def daemon_s(path: Path) -> float:
             node = Node(folder, broker.url, audio=replay(path))
-            return statistics.median(_usage([*DINWATCH, "run", "--config", node.config])[0] for _ in range(3))
+            return statistics.median(
+                usage([*DINWATCH, "run", "--config", node.config]).cpu_s for _ in range(3)
+            )
 
         window_ms = 1000 * (daemon_s(long) - daemon_s(short)) / (_WINDOWS - 1)
     yield Figure("A window through the daemon, from a WAV file to the broker's answer, ms", window_ms)
@@ -82,16 +73,16 @@ def measure(folder: Path) -> Iterator[Figure]:
     analyze = [*DINWATCH, "analyze", "--full-scale-db", 120, "--format", "jsonl"]
     yield Figure(
         "`analyze` on one 8 s file, start-up included, s",
-        statistics.median(_usage([*analyze, short])[1] for _ in range(5)),
+        statistics.median(usage([*analyze, short]).wall_s for _ in range(5)),
     )
     for name, rate_hz in (("wav", 48_000), ("flac", 48_000), ("wav", 44_100), ("mp3", 44_100)):
         path = folder / f"{rate_hz}.{name}"
         sound.write(path, np.tile(streets_pa[:, : 5 * WINDOW_S * rate_hz], _WINDOWS // 5), rate_hz)
-        cpu_s = statistics.median(_usage([*analyze, path])[0] for _ in range(3))
+        cpu_s = statistics.median(usage([*analyze, path]).cpu_s for _ in range(3))
         yield Figure(
             f"`analyze` on 30 min of stereo {name.upper()} at {rate_hz / 1000:g} kHz, times real time",
             _WINDOWS * WINDOW_S / cpu_s,
             at_least=400,
         )
-    one_s, all_s = (_usage([*analyze, *[long] * 4, *jobs])[1] for jobs in (["--jobs", 1], []))
+    one_s, all_s = (usage([*analyze, *[long] * 4, *jobs]).wall_s for jobs in (["--jobs", 1], []))
     yield Figure(f"`analyze` on four files, speed-up on {os.cpu_count()} cores", one_s / all_s)

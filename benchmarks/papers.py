@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.figure import street_pa
 from benchmarks.jury import write_test
-from benchmarks.timing import medians_ms
+from benchmarks.timing import medians_ms, usage
 from dinwatch.core.markdown import markdown
 from dinwatch.core.model import SHIPPED_MODEL, Model
 from dinwatch_convert.dataset.corpus import find_recordings
@@ -80,17 +80,6 @@ def _models(name: str) -> tuple[Path, Path]:
     return pretrained, adapted
 
 
-def _peak_megabytes(model: Path) -> float:
-    clip = sound.write(_OUT / "street.wav", street_pa())
-    analyze = [*DINWATCH, "analyze", clip, "--full-scale-db", "120", "--model", model]
-    # From a small parent, since a child's peak starts at its parent's size.
-    report = (
-        "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
-    )
-    done = subprocess.run([sys.executable, "-c", report, *analyze], check=True, capture_output=True)
-    return int(done.stdout.split()[-1]) * 1024 / 1e6
-
-
 def _evaluated(key: str, *arguments: object) -> dict:
     if not (kept := _OUT / f"{key}.json").exists():
         kept.write_text(_run("evaluate", *arguments, "--format", "json"))
@@ -105,6 +94,7 @@ def _row(name: str, pretrained: Path, adapted: Path) -> dict:
     )
     clips, ratings = _jury("evaluate")
     jury = _evaluated(f"jury-{Model(adapted).version}", clips, "--jury", ratings, "--model", adapted)
+    analyze = [*DINWATCH, "analyze", sound.write(_OUT / "street.wav", street_pa()), "--full-scale-db", 120]
     constant, judged = next(iter(jury.values()))
     return {
         "model": name,
@@ -114,7 +104,7 @@ def _row(name: str, pretrained: Path, adapted: Path) -> dict:
         "of a constant ": constant["mae"],
         "Pearson": judged["pearson"],
         "Spearman": judged["spearman"],
-        "peak MB": round(_peak_megabytes(adapted)),
+        "peak MB": round(usage([*analyze, "--model", adapted]).peak_megabytes),
         "file kB": adapted.stat().st_size // 1000,
     }
 

@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from dinwatch.core import arguments
-from dinwatch.core.rows import FORMATS, print_rows
+from dinwatch.core.rows import FORMATS, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from dinwatch.core.markdown import markdown
     from dinwatch_convert.listening.clips import find_clips
     from dinwatch_convert.listening.stimuli import choose
 
@@ -36,8 +35,5 @@ def run(options: argparse.Namespace) -> int:
         options.seed,
         options.jobs,
     )
-    if options.format == "table":
-        print(markdown({"stimuli": rows}))
-    else:
-        print_rows(rows, options.format)
+    print_table("stimuli", rows, options.format)
     return 0

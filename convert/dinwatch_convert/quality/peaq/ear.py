@@ -1,4 +1,9 @@
-"""PEAQ's ear: spectra, 109 bands, and spreading over frequency and time. Bands are the last axis."""
+"""PEAQ's ear: spectra, 109 bands, and spreading over frequency and time. Bands are the last axis.
+
+Only the spectra need double precision, since a bandwidth is judged against a recording's quietest bins.
+"""
+
+import math
 
 import numpy as np
 
@@ -18,7 +23,7 @@ _EDGES_BARK = np.minimum(
     7 * np.arcsinh(80 / 650) + np.arange(BANDS + 1) * _BAND_BARK, 7 * np.arcsinh(18_000 / 650)
 )
 _EDGES_HZ = 650 * np.sinh(_EDGES_BARK / 7)
-CENTRE_HZ = 650 * np.sinh((_EDGES_BARK[:-1] + _EDGES_BARK[1:]) / 14)
+CENTRE_HZ = (650 * np.sinh((_EDGES_BARK[:-1] + _EDGES_BARK[1:]) / 14)).astype(np.float32)
 INTERNAL_NOISE = 10 ** (0.1456 * (CENTRE_HZ / 1000) ** -0.8)
 
 _KHZ = np.arange(1, _HEARD_BINS) * _BIN_HZ / 1000
@@ -28,7 +33,7 @@ _OVERLAP_HZ = np.minimum(_EDGES_HZ[1:], _BIN_TOPS_HZ) - np.maximum(_EDGES_HZ[:-1
 _GROUPING = np.maximum(_OVERLAP_HZ, 0) / _BIN_HZ * np.append(0, 10 ** (_OUTER_EAR_DB / 10))[:, None]
 # Most of that matrix is zeros, so it is applied in pieces: some bands, and just the bins that they cover.
 _PIECES = [
-    (np.s_[bins[0] : bins[-1] + 1], _GROUPING[bins[0] : bins[-1] + 1, bands].copy())
+    (np.s_[bins[0] : bins[-1] + 1], _GROUPING[bins[0] : bins[-1] + 1, bands].astype(np.float32))
     for bands in np.split(np.arange(BANDS), [48, 72, 88, 100])
     for bins in [np.flatnonzero(_GROUPING[:, bands].any(axis=1))]
 ]
@@ -36,10 +41,12 @@ _PIECES = [
 _BANDS_BELOW = np.arange(BANDS) - np.arange(BANDS)[:, None]  # (target, source)
 _DOWNWARD = np.where(_BANDS_BELOW > 0, 10 ** (-27 * _BAND_BARK * _BANDS_BELOW / 10), 0)  # 27 dB a Bark
 _SPREAD_POWER = 0.4
+_DOWNWARD_SUMS = _DOWNWARD.sum(axis=0).astype(np.float32)[:, None]
+_DOWNWARD_TERMS = (_DOWNWARD**_SPREAD_POWER + np.eye(BANDS)).astype(np.float32)
 
 
 def power_spectra(frames: Floats) -> Floats:
-    spectra = np.fft.rfft(frames * _WINDOW).view(np.float64)
+    spectra = np.fft.rfft(frames * _WINDOW).view(np.float64).astype(np.float32)
     spectra *= spectra
     return spectra[..., ::2] + spectra[..., 1::2]
 
@@ -57,9 +64,9 @@ def error_in_bands(reference: Floats, test: Floats) -> Floats:
 
 def _spread(pitch: Floats) -> Floats:
     """(band, frame). The upward slopes are geometric series, with a ratio that follows the level."""
-    log_ratio = (-24 - 230 / CENTRE_HZ[:, None] + 2 * np.log10(pitch)) * (_BAND_BARK * np.log(10) / 10)
-    upward_sum = np.expm1(log_ratio * np.arange(BANDS, 0, -1)[:, None]) / np.expm1(log_ratio)
-    term = (pitch / (upward_sum + _DOWNWARD.sum(axis=0)[:, None])) ** _SPREAD_POWER
+    log_ratio = (-24 - 230 / CENTRE_HZ[:, None] + 2 * np.log10(pitch)) * (_BAND_BARK * math.log(10) / 10)
+    upward_sum = np.expm1(log_ratio * np.arange(BANDS, 0, -1, np.float32)[:, None]) / np.expm1(log_ratio)
+    term = (pitch / (upward_sum + _DOWNWARD_SUMS)) ** _SPREAD_POWER
     total, ratio = _DOWNWARD_TERMS @ term, np.exp(_SPREAD_POWER * log_ratio)
     for distance in range(1, BANDS):
         term = term[:-1]
@@ -68,8 +75,7 @@ def _spread(pitch: Floats) -> Floats:
     return np.asarray(total * total * np.sqrt(total))
 
 
-_DOWNWARD_TERMS = _DOWNWARD**_SPREAD_POWER + np.eye(BANDS)
-_SPREAD_OF_ONES = _spread(np.ones((BANDS, 1)))
+_SPREAD_OF_ONES = _spread(np.ones((BANDS, 1), np.float32))
 
 
 def unsmeared_excitation(power: Floats) -> Floats:
@@ -82,11 +88,12 @@ class Smoother:
 
     def __init__(self, at_100_hz_s: float = 0.05) -> None:
         self._keep = np.exp(-1 / FRAME_RATE_HZ / (0.008 + 100 / CENTRE_HZ * (at_100_hz_s - 0.008)))
-        self._state: Floats = np.zeros(BANDS)
+        self._state: Floats = np.zeros(BANDS, np.float32)
 
     def __call__(self, values: Floats) -> Floats:
         smoothed: Floats = np.multiply(values, 1 - self._keep, order="C")
+        keep = np.broadcast_to(self._keep, values.shape[1:]).copy()
         for frame in smoothed:
-            frame += self._keep * self._state
+            frame += keep * self._state
             self._state = frame
         return smoothed

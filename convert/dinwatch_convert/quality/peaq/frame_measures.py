@@ -8,17 +8,18 @@ from dinwatch_convert.quality.peaq.ear import BANDS, CENTRE_HZ, FRAME, HOP, INTE
 
 Measures = dict[str, Floats]
 
-_CHUNK_FRAMES, _SPECTRA_FRAMES = 128, 8  # at a time, to stay in the processor's caches
+_CHUNK_FRAMES, _SPECTRA_FRAMES = 96, 8  # at a time, to stay in the processor's caches
 _ACTIVE_SUM = 200 / 32768  # of five samples' magnitudes
 _ENERGETIC = 8000 / 32768**2
-_BAND = np.arange(BANDS)
+_BAND = np.arange(BANDS, dtype=np.float32)
 _MASK = 10 ** (-np.maximum(3, _BAND / 16) / 10)
 _NEIGHBOURS = (_BAND[:, None] >= _BAND - 3) & (_BAND[:, None] <= _BAND + 4)
-_NEIGHBOUR_MEAN = _NEIGHBOURS / _NEIGHBOURS.sum(axis=0)
+_NEIGHBOUR_MEAN = _NEIGHBOURS / _NEIGHBOURS.sum(axis=0, dtype=np.float32)
 _THRESHOLD = 10 ** (0.364 * (CENTRE_HZ / 1000) ** -0.8)
 _INDEX = 10 ** ((-2 - 2.05 * np.arctan(CENTRE_HZ / 4000) - 0.75 * np.arctan((CENTRE_HZ / 1600) ** 2)) / 10)
+_STEP_CURVE = np.array([9.01033e-11, 5.05622e-6, -0.00102438, 0.0550197, -0.198719], np.float32)
 _LAGS = 256
-_LAG_WINDOW = np.hanning(_LAGS) * np.sqrt(8 / 3) / _LAGS
+_LAG_WINDOW = (np.hanning(_LAGS) * np.sqrt(8 / 3 / _LAGS)).astype(np.float32)
 
 
 def measure_frames(reference: Floats, test: Floats) -> Measures:
@@ -114,15 +115,20 @@ def _error_harmonics(power: Floats) -> Measures:
     with np.errstate(divide="ignore", invalid="ignore"):  # an undefined frame has no peak, and counts as 0
         ratio = np.log(test / reference)
         ratio[test == reference] = ratio[..., 0] = 0
-        products = np.fft.rfft(ratio, 2 * _LAGS) * np.fft.rfft(ratio[..., :_LAGS], 2 * _LAGS).conj()
+        products = _spectrum(ratio, 2 * _LAGS) * _spectrum(ratio[..., :_LAGS], 2 * _LAGS).conj()
         running = np.cumsum(ratio**2, axis=-1)
         energies = running[..., _LAGS - 1 :]
         energies[..., 1:] -= running[..., : _LAGS - 1]
-        correlation = np.fft.irfft(products)[..., :_LAGS] / np.sqrt(energies[..., :1] * energies)
-        peaks = (
-            np.abs(np.fft.rfft((correlation - correlation.mean(axis=-1, keepdims=True)) * _LAG_WINDOW)) ** 2
+        correlation = np.fft.irfft(products)[..., :_LAGS] / np.sqrt(
+            energies[..., :1] * energies / (2 * _LAGS) ** 2
         )
+        peaks = np.abs(_spectrum((correlation - correlation.mean(axis=-1, keepdims=True)) * _LAG_WINDOW)) ** 2
         return {"harmonics": np.where(np.diff(peaks) > 0, peaks[..., 1:], 0).max(axis=-1)}
+
+
+def _spectrum(values: Floats, length: int = _LAGS) -> np.ndarray:
+    """Divided by the root of its length, the only scaling that keeps numpy's FFT in single precision."""
+    return np.fft.rfft(values, length, norm="ortho")
 
 
 def _loudness_sone(excitation: Floats) -> Floats:
@@ -141,7 +147,7 @@ def _modulation_differences(reference: Floats, test: Floats) -> Measures:
 def _noise_loudness(adapted: Floats, modulation: Floats) -> Floats:
     threshold = 0.15 * modulation + 0.5
     reference, test = (threshold * adapted).swapaxes(0, 1)
-    masking = np.exp(np.maximum(1.5 - 1.5 * adapted[:, 1] / adapted[:, 0], -100))
+    masking = np.exp(np.maximum(1.5 - 1.5 * adapted[:, 1] / adapted[:, 0], -60))
     excess = np.maximum(test - reference, 0) / (INTERNAL_NOISE + reference * masking)
     return np.asarray(
         24 * ((INTERNAL_NOISE / threshold[:, 1]) ** 0.23 * ((1 + excess) ** 0.23 - 1)).mean(axis=-1)
@@ -152,7 +158,7 @@ def _detection(excitation: Floats) -> Measures:
     """The probability that the difference is heard, and by how many just audible steps it is."""
     reference_db, test_db = 10 * np.log10(excitation).swapaxes(0, 1)
     error_db, level_db = reference_db - test_db, 0.3 * np.maximum(reference_db, test_db) + 0.7 * test_db
-    curve = np.polyval([9.01033e-11, 5.05622e-6, -0.00102438, 0.0550197, -0.198719], level_db)
+    curve = np.polyval(_STEP_CURVE, level_db)
     step_db = 5.95072 * (6.39468 / np.maximum(level_db, 1e-17)) ** 1.71332 + curve
     square = (error_db / step_db) ** 2
     halvings = square * square * np.where(error_db > 0, 1, square)  # of the chance of missing it
