@@ -36,7 +36,7 @@ model: .venv/has-all
 	cp build/trained/training.json build/trained/*.keras convert/dinwatch_convert/training/shipped/
 
 grader: .venv/has-all
-	$(BIN)/dinwatch quality train $(SHARED)/data/recordings/train --scenes 7000 --epochs 12 --name microphone \
+	$(BIN)/dinwatch quality train $(SHARED)/data/recordings/train --name microphone \
 		--out agent/dinwatch/models/microphone.tflite
 
 papers: .venv/has-all

@@ -99,7 +99,7 @@ def _listeners(folder: Path) -> Iterator[Figure]:
         yield Figure(f"RMSE without a reference: {row['predictor']} ({figures})", row["rmse"])
 
 
-def _faults() -> Iterator[Figure]:
+def _faults(folder: Path) -> Iterator[Figure]:
     (clean, mild, severe), by_fault, by_category = _tables("evaluate", SHARED / "recordings/evaluate")
     yield Figure(f"False alarms in {clean['excerpts']} excerpts, %", clean["low_percent"], at_most=1)
     yield Figure("Severe faults caught, %", severe["low_percent"], at_least=90)
@@ -110,10 +110,21 @@ def _faults() -> Iterator[Figure]:
             yield Figure(
                 f"False alarms in {row['excerpts']} excerpts of {row['category']}, %", row["low_percent"]
             )
+    # evaluate/ has no rain, so this takes the recordings of train/ that the grader was only validated on.
+    for number, recording in enumerate(find_recordings(SHARED / "recordings/train")):
+        if recording.for_validation and recording.category in ("rain", "wind"):
+            (folder / "weather").mkdir(exist_ok=True)
+            (folder / "weather" / f"{number}{recording.path.suffix}").symlink_to(recording.path)
+    clean = _tables("evaluate", folder / "weather")[0][0]
+    yield Figure(
+        f"False alarms in {clean['excerpts']} validation excerpts of rain and wind, %",
+        clean["low_percent"],
+        at_most=1,
+    )
 
 
 def measure(folder: Path) -> Iterator[Figure]:
     yield from _speed(folder)
     yield from _alignment()
-    yield from _faults()
+    yield from _faults(folder)
     yield from _listeners(folder)

@@ -38,14 +38,15 @@ def test_only_a_lasting_low_grade_is_a_fault_and_it_clears(street_pa, humming_pa
     assert not watch_for(watch, street_pa, QUARTER_HOUR).is_fault
 
 
-def test_a_calibrator_a_dead_channel_and_the_switch_give_no_low_grade(street_pa, humming_pa):
+def test_a_calibrator_a_quiet_night_a_dead_channel_and_the_switch_give_no_low_grade(street_pa, humming_pa):
     assert watch_for(GradeWatch(True), np.stack([tone(1000, 94, 8)] * 2), QUARTER_HOUR).grade is None
     assert watch_for(GradeWatch(True), street_pa * [[1], [0]] + noise(0, 8), QUARTER_HOUR).grade > 4
+    assert watch_for(GradeWatch(True), noise(35, 8), QUARTER_HOUR).grade is None
     assert watch_for(GradeWatch(False), humming_pa, QUARTER_HOUR).grade is None
 
 
 def test_a_node_reports_a_humming_microphone(broker, node, humming_pa, tmp_path):
     seen, sound = broker.subscribe(), write(tmp_path / "hum.wav", humming_pa, subtype="PCM_24")
-    node(audio=replay(sound, loop=True), health={"grade_microphones": True}).start()
+    node(audio=replay(sound, loop=True)).start()
     health = seen.wait_for_health(faults=["microphone_degraded"])
     assert health["microphone_grade"] < 2.5 and health["readings"] >= QUARTER_HOUR

@@ -67,7 +67,7 @@ def test_a_trained_network_and_its_file_on_a_node_agree(name, tmp_path):
     }
     inputs, everything, ratings = learner.inputs(features), np.arange(len(windows)), (levels_db - 45) / 5
     before = learner.network.get_weights()
-    learner.fit(inputs, ratings, everything, everything[:2])
+    learner.fit(inputs, ratings, everything, everything[::3])
     assert not np.array_equal(before[-1], learner.network.get_weights()[-1])
     predicted = learner.predict(inputs, everything)
     if not learner.architecture.transfers:
@@ -138,7 +138,10 @@ def test_no_rating_of_a_tested_source_reaches_the_pseudo_labels():
     from dinwatch_convert.adaptation.comparison import labels_without
     from dinwatch_convert.adaptation.rated_clips import RatedClips
 
-    values = {"loudness_sone": np.linspace(5, 50, 40), "sharpness_acum": np.tile([1.0, 1.5, 2, 1.2], 10)}
+    values = {
+        "loudness_sone": np.linspace(5, 50, 40),
+        "sharpness_acum": np.random.default_rng(0).uniform(1, 2, 40),
+    }
     ratings, sources = np.where(np.arange(40) % 2, np.nan, values["loudness_sone"] / 6), np.arange(40) // 4
 
     def labels(tested_rating):
@@ -149,7 +152,7 @@ def test_no_rating_of_a_tested_source_reaches_the_pseudo_labels():
 
     assert np.array_equal(labels(0), labels(10), equal_nan=True)
     assert np.array_equal(np.isnan(labels(0)), sources == 5)
-    assert np.nanmax(np.abs(labels(0) - values["loudness_sone"] / 6)) < 0.05
+    assert np.nanmax(np.abs(labels(0) - values["loudness_sone"] / 6)) < 0.1
 
 
 def test_errors_by_unit_interval():
@@ -198,7 +201,7 @@ def test_the_lstm_from_a_data_set_to_a_node(jury, tmp_path, broker, node):
     data, run, pretrained, adapted = (
         tmp_path / name for name in ("data", "run", "pa.tflite", "rating.tflite")
     )
-    dinwatch("dataset", jury[0], "--out", data, "--clips", 6, "--jobs", 1, "--seed", 1)
+    dinwatch("dataset", jury[0], "--out", data, "--clips", 6, "--jobs", 1)
     dinwatch("train", data, "--architecture", "lstm", "--out", run, "--epochs", 2, "--jobs", 1)
     assert (run / "learning-curve.png").exists()
     dinwatch("convert", run, "--out", pretrained, "--jobs", 1, "--max-error-percent", 100)

@@ -184,7 +184,7 @@ class Clock(Section, frozen=True):
 
 class HealthReports(Section, frozen=True):
     interval_s: Annotated[float, Meta(ge=1, le=86_400, description="seconds from 1 to 86400")] | None = None
-    grade_microphones: Switch = False
+    grade_microphones: Switch = True
 
 
 class Summaries(Section, frozen=True):

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 _EVERY_WINDOWS = 8  # 64 s
 _LASTING_GRADES = 15
+_QUIETEST_DB = 50  # LAeq; on a quiet night, a sound microphone's own noise is hiss
+_UNFIT_FLAGS = INVALIDATING_FLAGS | {"near_noise_floor"}
 
 
 class GradeWatch:
@@ -29,11 +31,11 @@ class GradeWatch:
 
     def add(self, window: Window, result: Result) -> None:
         self._windows += 1
-        if (
-            not self._is_on
-            or self._windows < _EVERY_WINDOWS
-            or INVALIDATING_FLAGS & {*result.measurement.flags}
-        ):
+        is_fit = (
+            _UNFIT_FLAGS.isdisjoint(result.measurement.flags)
+            and (result.measurement.laeq_db or 0) >= _QUIETEST_DB
+        )
+        if not (self._is_on and is_fit and self._windows >= _EVERY_WINDOWS):
             return
         self._windows = 0
         try:

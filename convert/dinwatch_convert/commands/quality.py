@@ -70,9 +70,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     train.add_argument(
         "--scenes",
         type=arguments.whole_number(10, 10**6),
-        default=5000,
+        default=7000,
         metavar="N",
-        help="from a folder (default: 5000)",
+        help="from a folder (default: 7000)",
     )
     train.add_argument("--epochs", type=arguments.whole_number(1, 10_000), metavar="N")
     train.add_argument("--name", default="grader", help="begins the model's version")

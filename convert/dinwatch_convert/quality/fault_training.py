@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 
 _LENGTH = cepstra.EXCERPT_S * SAMPLE_RATE_HZ
 _VALIDATION_ONE_IN = 10
-_BATCH = 64
-_CLEAN_WEIGHT = 10  # most microphones are sound, so where the two are alike the answer must be clean
+_BATCH, _EPOCHS = 64, 5  # with more epochs it learns single recordings, and false alarms rise
+_CLEAN_WEIGHT = 25  # most microphones are sound, so where the two are alike the answer must be clean
 
 
 def train_on_faults(
@@ -70,7 +70,7 @@ def train_on_faults(
         return np.nan
 
     small = PRESETS["small"]
-    preset = replace(small, recipe=replace(small.recipe, epochs=epochs or small.recipe.epochs, batch=_BATCH))
+    preset = replace(small, recipe=replace(small.recipe, epochs=epochs or _EPOCHS, batch=_BATCH))
     checkpoints = out.with_name(f"{out.stem}-checkpoints")
     network = GradeNetwork(
         preset, training, seed, validate, checkpoints / joblib.hash((recordings, scenes, epochs, seed))

@@ -39,7 +39,7 @@ def run_fault_trials(
             title: name,
             "excerpts": len(low),
             "low_percent": 100 * float(low.mean()),
-            "mean_grade": float(grades[chosen].mean()),
+            "mean_grade": float(np.nanmean(grades[chosen])),
         }
 
     return {
@@ -68,6 +68,6 @@ def _trials(recording: Recording, model: Path | None, seed: int) -> list[tuple[s
         sound = make.unit_rms(sound)
         for fault, grade in [(_CLEAN, 5), *((fault, grade) for fault in FAULTS for grade in (1, 3))]:
             heard = sound + floor if fault == _CLEAN else with_fault(rng, sound, floor, fault, grade)
-            if found := _grader(model).grades(heard[None])[0]:
-                trials.append((recording.category, fault, grade, found))
+            # A fault that leaves too little sound to grade counts as missed.
+            trials.append((recording.category, fault, grade, _grader(model).grades(heard[None])[0] or np.nan))
     return trials

@@ -65,7 +65,9 @@ def error_in_bands(reference: Floats, test: Floats) -> Floats:
 def _spread(pitch: Floats) -> Floats:
     """(band, frame). The upward slopes are geometric series, with a ratio that follows the level."""
     log_ratio = (-24 - 230 / CENTRE_HZ[:, None] + 2 * np.log10(pitch)) * (_BAND_BARK * math.log(10) / 10)
-    upward_sum = np.expm1(log_ratio * np.arange(BANDS, 0, -1, np.float32)[:, None]) / np.expm1(log_ratio)
+    upward_sum = np.expm1(log_ratio * np.arange(BANDS, 0, -1, dtype=np.float32)[:, None]) / np.expm1(
+        log_ratio
+    )
     term = (pitch / (upward_sum + _DOWNWARD_SUMS)) ** _SPREAD_POWER
     total, ratio = _DOWNWARD_TERMS @ term, np.exp(_SPREAD_POWER * log_ratio)
     for distance in range(1, BANDS):
