@@ -58,7 +58,7 @@ def test_a_trained_network_and_its_file_on_a_node_agree(name, tmp_path):
     learner = Learner(
         name,
         "annoyance",
-        Effort(epochs=30 if name == "pca-network" else 1, bfloat16=name == "spectrogram-cnn"),
+        Effort(epochs=None if name == "pca-network" else 1, bfloat16=name == "spectrogram-cnn"),
     )
     levels_db = LEVELS_DB[:: 6 if learner.architecture.transfers else 1]
     windows = [FEATURE_SETS[learner.architecture.feature_set].of_window(sound(db)) for db in levels_db]

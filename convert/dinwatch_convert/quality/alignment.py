@@ -1,5 +1,6 @@
 """A test signal moved onto its reference, in time and then in gain. Signals are (channel, sample)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from dinwatch_convert.quality.delays import SHORTEST_S, find_delays
 
 # A delay that stays this close to its middle is only shifted, which leaves the samples as they are.
 _STEADY_SAMPLES = 1.0
+_PIECE, _MARGIN = 2**18, 1000  # samples at a time, and those beside them that the filters reach
 _BALANCED_DB, _SILENCE = 1, 1e-9
 _OVERSAMPLING = 2  # at 48 kHz, the interpolation itself would dull the top octave audibly
 
@@ -34,25 +36,18 @@ def align(reference: Floats, test: Floats) -> Aligned:
     at_samples, delays, reliable_share = find_delays(_mono(reference), _mono(test))
     if is_steady := np.abs(delays - np.median(delays)).max() <= _STEADY_SAMPLES:
         delays = np.full(len(delays), np.round(np.median(delays)))
-    samples = np.arange(reference.shape[1])
-    places = samples + np.interp(samples, at_samples, delays)
-    first, end = np.searchsorted(places, [0, test.shape[1] - 0.5])
-    reference, places = reference[:, first:end], places[first:end]
+    first, last = np.interp([0, test.shape[1] - 1], at_samples + delays, at_samples)
+    first, end = math.ceil(round(first, 3)), min(math.floor(round(last, 3)) + 1, reference.shape[1])
+    delay, reference = float(np.interp(first, at_samples, delays)), reference[:, first:end]
     if is_steady:
-        test = test[:, int(places[0]) : int(places[-1]) + 1]
+        test = test[:, first + int(delay) : end + int(delay)].copy()
     else:
-        test = np.array([_read_at(channel, places) for channel in test])
+        pieces = (np.arange(start, min(start + _PIECE, end)) for start in range(first, end, _PIECE))
+        test = np.hstack([_read_at(test, piece + np.interp(piece, at_samples, delays)) for piece in pieces])
     gain_db, balance_db = _gains_db(reference, test)
+    test /= 10 ** (gain_db / 20)
     drift_ppm = 0.0 if is_steady else 1e6 * float(np.polyfit(at_samples, delays, 1)[0])
-    return Aligned(
-        reference,
-        test / 10 ** (gain_db / 20),
-        float(places[0] - first),
-        drift_ppm,
-        gain_db,
-        balance_db,
-        reliable_share,
-    )
+    return Aligned(reference, test, delay, drift_ppm, gain_db, balance_db, reliable_share)
 
 
 def _gains_db(reference: Floats, test: Floats) -> tuple[float, float]:
@@ -62,7 +57,7 @@ def _gains_db(reference: Floats, test: Floats) -> tuple[float, float]:
     """
 
     def gain_db(played: Floats, heard: Floats) -> float:
-        sizes = [np.abs(each - each.mean()).mean() + _SILENCE for each in (played, heard)]
+        sizes = [_mean_magnitude(each) + _SILENCE for each in (played, heard)]
         return 20 * float(np.log10(sizes[1] / sizes[0]))
 
     pairs = list(zip(reference, test, strict=True))
@@ -72,15 +67,23 @@ def _gains_db(reference: Floats, test: Floats) -> tuple[float, float]:
     return gain_db(*pairs[np.argmax(likeness)]), balance_db
 
 
+def _mean_magnitude(signal: Floats) -> float:
+    centred = signal - signal.mean()
+    return float(np.abs(centred, out=centred).mean())
+
+
 def _mono(signal: Floats) -> Floats:
     """A channel that is wired the wrong way round must not cancel the other."""
     left, right = signal[0], signal[-1]
     is_opposed = left @ right < -0.5 * np.linalg.norm(left) * np.linalg.norm(right)
-    mono = (left - right if is_opposed else left + right) / 2
-    return np.asarray(mono - mono.mean())
+    mono: Floats = left - right if is_opposed else left + right
+    mono -= mono.mean()
+    return mono
 
 
-def _read_at(channel: Floats, places: Floats) -> Floats:
+def _read_at(signal: Floats, places: Floats) -> Floats:
     """By a cubic spline."""
-    finer = soxr.resample(channel, 1, _OVERSAMPLING, "VHQ")
-    return np.asarray(scipy.ndimage.map_coordinates(finer, [_OVERSAMPLING * places], mode="nearest"))
+    start = max(0, int(places[0]) - _MARGIN)
+    finer = soxr.resample(signal[:, start : int(places[-1]) + _MARGIN].T, 1, _OVERSAMPLING, "VHQ").T
+    at = [_OVERSAMPLING * (places - start)]
+    return np.array([scipy.ndimage.map_coordinates(channel, at, mode="nearest") for channel in finer])
