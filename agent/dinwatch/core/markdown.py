@@ -23,7 +23,7 @@ def _table(table: Table) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{round(value, 3):.3g}" if abs(value) < 1000 else f"{value:.0f}"
+        return f"{round(value, 3):z.3g}" if abs(value) < 1000 else f"{value:.0f}"
     if isinstance(value, list):
         return " ".join(map(_cell, value))
     text = "-" if value is None else str(value)

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -17,7 +17,7 @@ _VALUES = ("psychoacoustic_annoyance", "loudness_sone", "sharpness_acum", "laeq_
 def live_view(host: str, port: int) -> Iterator[None]:
     subscribed = threading.Event()
     client = paho.Client(CallbackAPIVersion.VERSION2, "dinwatch-demo-view")
-    client.on_message = lambda _client, _data, message: print(_line(json.loads(message.payload)), flush=True)
+    client.on_message = lambda _client, _data, message: _show(json.loads(message.payload))
     client.on_subscribe = lambda *_: subscribed.set()
     client.connect(host, port)
     client.subscribe(TOPIC, qos=1)
@@ -29,6 +29,11 @@ def live_view(host: str, port: int) -> Iterator[None]:
     finally:
         client.disconnect()
         client.loop_stop()
+
+
+def _show(reading: dict[str, Any]) -> None:
+    with suppress(BrokenPipeError):  # the page goes on when nobody reads these lines
+        print(_line(reading), flush=True)
 
 
 def _line(reading: dict[str, Any]) -> str:
