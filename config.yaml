@@ -23,6 +23,7 @@ levels:
 
 # model:
 #   file: adapted.tflite         # instead of the shipped model
+#   sound_field: diffuse         # in a room or a cabin
 
 mqtt:
   url: mqtt://127.0.0.1:1883     # mqtts:// for TLS

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dinwatch.core.errors import UserError
 from dinwatch.core.model import SHIPPED_MODEL, Model
-from dinwatch.core.model_file import described
+from dinwatch.core.model_file import described, runtime
 from dinwatch.core.synthesis import primitives, scenes, sounds
 from dinwatch_convert.dataset.corpus import find_recordings
 from dinwatch_convert.psychoacoustics.scorer import ExactScorer
@@ -32,8 +32,9 @@ def sound(source, seed, db, seconds=8):
 
 def test_it_is_small_int8_and_credits_its_data(model):
     assert SHIPPED_MODEL.stat().st_size < 500_000
-    tensors = model._interpreter.get_tensor_details()
-    convolutions = [op for op in model._interpreter._get_ops_details() if op["op_name"] == "CONV_2D"]
+    interpreter = runtime()[1](str(SHIPPED_MODEL))
+    tensors = interpreter.get_tensor_details()
+    convolutions = [op for op in interpreter._get_ops_details() if op["op_name"] == "CONV_2D"]
     assert {tensors[op["inputs"][1]]["dtype"] for op in convolutions} == {np.int8}
     assert any("DeLTA" in line for line in model.description.training_data)
 

@@ -47,13 +47,23 @@ def test_live_readings_go_before_the_backlog(tmp_path, keep):
 
 
 def test_at_the_cap_delivered_readings_go_first_and_then_the_oldest_are_counted(tmp_path):
+    (tmp_path / "probe").mkdir()
+    with closing(
+        Store(tmp_path / "probe", 200_000)
+    ) as probe:  # how many fit differs between SQLite's versions
+        fill(probe, 500)
+        more = probe.totals().backlog - 40
     with closing(Store(tmp_path, 200_000)) as store:
         fill(store, 100)
         store.rewind()
         store.answer(store.take(100)[10:], State.DELIVERED)
-        fill(store, 240)
-        assert store.totals().dropped == 0 and stored(tmp_path)[0]["seq"] == 1 and len(stored(tmp_path)) < 340
-        fill(store, 500)
+        fill(store, more)
+        assert (
+            store.totals().dropped == 0
+            and stored(tmp_path)[0]["seq"] == 1
+            and len(stored(tmp_path)) < 100 + more
+        )
+        fill(store, 740 - more)
     with closing(Store(tmp_path, 200_000)) as store:
         backlog, _, dropped, used_bytes = store.totals()
     assert backlog + dropped == 750 and used_bytes <= 200_000

@@ -103,7 +103,7 @@ def _sheets(path: Path) -> Iterator[_Lines]:
 
     with python_calamine.CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             yield iter(
                 [((f"{path}, sheet {name}", n), list(map(text, row))) for n, row in enumerate(rows, 1)]
             )

@@ -80,7 +80,7 @@ def convert_graph(graph: Graph, calibration: Examples, check: Examples, max_erro
     whole = tf.Module()
     whole.weights = [variable.value for variable in graph.variables]
     inputs = {name: tf.TensorSpec(array.shape[1:], name=name) for name, array in check.features.items()}
-    whole.score = tf.function(score).get_concrete_function(**inputs)
+    whole.score = tf.function(score, autograph=False).get_concrete_function(**inputs)
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.redirect_stdout(io.StringIO()),
