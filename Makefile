@@ -48,6 +48,7 @@ accuracy: .venv/has-all
 	$(BIN)/dinwatch evaluate $(SHARED)/data/recordings/evaluate --cache build/exact --plot docs/accuracy.png \
 		--ratings $(RATINGS) --sites CamdenTown,EustonTap
 	$(BIN)/dinwatch evaluate $(SHARED)/data/recordings/evaluate --cache build/exact --levels-db 30,100
+	$(BIN)/dinwatch evaluate $(SHARED)/data/recordings/evaluate --cache build/exact --levels-db 75 --field diffuse
 	$(BIN)/dinwatch evaluate $(SHARED)/data/recordings/train --cache build/exact $(addprefix --only ,$(HELD_OUT))
 	$(BIN)/python -m benchmarks.hard_sounds $(SHARED)/data/recordings/evaluate build/hard-sounds
 	$(BIN)/dinwatch evaluate build/hard-sounds --cache build/exact

@@ -31,7 +31,7 @@ _SCALE = {
         ["--clips", 1400, "--epochs", 3, "--bfloat16"],
         [*_DEEP, "--epochs", 6, "--pseudo-labels"],
     ),
-    "lstm": (["--clips", 2800, "--epochs", 10], ["--tested-folds", 1, "--epochs", 40, "--pseudo-labels"]),
+    "lstm": (["--epochs", 36], ["--tested-folds", 1, "--epochs", 40, "--pseudo-labels"]),
 }
 
 

@@ -291,3 +291,15 @@ def test_the_subscriber_example_and_what_the_telegraf_recipe_rests_on(broker, no
         "start",
         "store_id",
     }
+
+
+def test_the_chart_example_draws_the_readings(broker, node, three_windows, tmp_path):
+    command = [sys.executable, ROOT / "examples/chart.py", "127.0.0.1", str(broker.port)]
+    with subprocess.Popen(command, cwd=tmp_path) as example:
+        try:
+            node(audio=replay(three_windows, loop=True)).start()
+            wait_until(
+                lambda: (chart := tmp_path / "chart.png").exists() and chart.stat().st_size > 10_000, 60
+            )
+        finally:
+            example.kill()

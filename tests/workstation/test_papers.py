@@ -60,7 +60,8 @@ def test_a_trained_network_and_its_file_on_a_node_agree(name, tmp_path):
         "annoyance",
         Effort(epochs=None if name == "pca-network" else 1, bfloat16=name == "spectrogram-cnn"),
     )
-    levels_db = LEVELS_DB[:: 6 if learner.architecture.transfers else 1]
+    is_slow = name in ("dual-branch", "spectrogram-cnn")
+    levels_db = LEVELS_DB[:: 6 if is_slow else 1]
     windows = [FEATURE_SETS[learner.architecture.feature_set].of_window(sound(db)) for db in levels_db]
     features = {
         key: np.array([window[key] for window in windows]) for key in learner.architecture.feature_names
@@ -70,7 +71,7 @@ def test_a_trained_network_and_its_file_on_a_node_agree(name, tmp_path):
     learner.fit(inputs, ratings, everything, everything[::3])
     assert not np.array_equal(before[-1], learner.network.get_weights()[-1])
     predicted = learner.predict(inputs, everything)
-    if not learner.architecture.transfers:
+    if not is_slow:
         assert np.abs(predicted - ratings).mean() < 0.5 * ratings.std()
 
     examples = Examples(features, {})

@@ -18,6 +18,7 @@ from dinwatch_convert.adaptation.paper_methods import PaperAdapter
 from dinwatch_convert.adaptation.rated_clips import RatedClips, load_rated_clips
 from dinwatch_convert.adaptation.report import Report
 from dinwatch_convert.dataset.mixing import LEVELS_DB, random_clip
+from dinwatch_convert.listening.clips import MORE_SOURCES
 from dinwatch_convert.parallel import parallel_map
 from dinwatch_convert.training import agreement
 from dinwatch_convert.training import network as net
@@ -51,7 +52,7 @@ class Adapting:
         is_rated = np.isfinite(jury.ratings)
         if (sources := len({clip.source for clip in jury.clips[: is_rated.sum()]})) < 2:
             raise UserError(
-                "all clips come from one source, so nothing can be left out to test on; add others"
+                f"all clips are of one source, so none can be left out to test on; {MORE_SOURCES}"
             )
         if not np.ptp(jury.ratings[is_rated]):
             raise UserError("every clip has the same rating, so there is nothing to learn")

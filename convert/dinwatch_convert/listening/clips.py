@@ -13,6 +13,7 @@ from dinwatch.core.windows import Window, file_windows
 from dinwatch_convert.dataset.corpus import find_recordings
 
 LONGEST_STIMULUS_S = 60
+MORE_SOURCES = "add another recording, or let `dinwatch record` run for over ten minutes"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from dinwatch.core.errors import UserError
 from dinwatch.core.model import Model
 from dinwatch.core.pipeline import Pipeline
 from dinwatch.core.units import SAMPLE_RATE_HZ, Floats, exceeded
-from dinwatch_convert.listening.clips import Calibrated
+from dinwatch_convert.listening.clips import MORE_SOURCES, Calibrated
 from dinwatch_convert.parallel import parallel_map
 from dinwatch_convert.psychoacoustics import tonality
 
@@ -68,6 +68,8 @@ def choose(
                 "anchor": int(index == most_typical),
             }
         )
+    if len({candidates[index][0].source for index, _ in chosen}) == 1:
+        log.warning("all these clips are of one source, and `dinwatch adapt` needs two; %s", MORE_SOURCES)
     out.mkdir(parents=True, exist_ok=True)
     for recording in (recording for recording in recordings if recording.path in wanted):
         _cut(recording, wanted[recording.path], out)

@@ -60,4 +60,5 @@ NETWORK = Architecture(
     partial(_build, _HIDDEN_WIDTHS),
     partial(_solve, None),
     RECIPE,
+    transfers=True,
 )
