@@ -2,8 +2,10 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from dinwatch_deploy.demo.broker import embedded_broker
 from tests.rig.browser import screenshot
-from tests.rig.common import DINWATCH, dinwatch
+from tests.rig.common import DINWATCH, dinwatch, wait_until
+from tests.rig.mosquitto import Subscriber
 
 
 def readings(output):
@@ -25,6 +27,17 @@ def test_synthetic_streets_reach_the_page_through_the_real_pipeline(browse):
         for name in ("ring", "park")
     }
     assert demo.returncode == 0 and means["ring"] > means["park"] + 2 > 2
+
+
+def test_a_subscriber_to_the_demos_broker_gets_only_what_it_asked_for(keep):
+    with embedded_broker() as port:
+        first = keep(Subscriber(port))
+        first.client.publish("dinwatch/a/status", "online", retain=True)
+        wait_until(lambda: first.messages)
+        readings, statuses = (keep(Subscriber(port, f"dinwatch/+/{name}")) for name in ("reading", "status"))
+        first.client.publish("dinwatch/a/reading", "{}")
+        wait_until(lambda: readings.payloads("reading") and statuses.messages)
+        assert [message.topic for message in readings.messages] == ["dinwatch/a/reading"]
 
 
 def test_a_users_recording_is_called_uncalibrated_until_it_is_not(three_windows):

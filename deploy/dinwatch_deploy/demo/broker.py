@@ -6,10 +6,20 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from amqtt.broker import Broker
 
 HOST = "127.0.0.1"
+
+
+class _Broker(Broker):  # type: ignore[misc]
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Any
+    ) -> None:
+        # amqtt greets each new client with the retained messages of every other client's subscriptions.
+        if any(own is session for own, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 @contextmanager
@@ -20,7 +30,7 @@ def embedded_broker() -> Iterator[int]:
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
 
     async def start() -> Broker:
-        broker = Broker(
+        broker = _Broker(
             {
                 "listeners": {"default": {"type": "tcp", "bind": f"{HOST}:{port}"}},
                 "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
