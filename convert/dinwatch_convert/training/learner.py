@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 RANGES = {"psychoacoustic_annoyance": (0, 100), "annoyance": (0, 10), "relative_annoyance": (-3, 3)}
 _OUTPUT_SHARE = 0.8  # of the range: the road-noise paper's scales of 80 and 8
+_HIGHEST_PA = 10_000  # beyond any real sound; a linear model has no ceiling of its own
 _PREDICTION_VALUES = 2_000_000  # of input at a time
 
 
@@ -128,7 +129,7 @@ class Learner:
         return np.asarray(self._scale * np.sqrt(losses))
 
     def _bounded(self, outputs: Any) -> Any:
-        high = np.inf if self.field == "psychoacoustic_annoyance" else RANGES[self.field][1]
+        high = _HIGHEST_PA if self.field == "psychoacoustic_annoyance" else RANGES[self.field][1]
         return tf.clip_by_value(self._low + self._scale * outputs[:, 0], self._low, high)
 
 
