@@ -64,7 +64,8 @@ def test_a_part_window_is_scored_over_its_own_length(model, seconds):
 
 def test_accuracy_on_unseen_recordings():
     recordings = find_recordings(shared("recordings/evaluate"))[::4]
-    tables = accuracy.summarise(accuracy.run_trials(recordings, [65], None, None, jobs=1))
+    setting = accuracy.Setting([65], None, "free", None)
+    tables = accuracy.summarise(accuracy.run_trials(recordings, setting, jobs=1))
     (overall,) = tables["overall"]
     assert (
         overall["pa_mae_up_to_100"] <= 1 and overall["pa_percent"] <= 3 and overall["loudness_percent"] <= 1.5
