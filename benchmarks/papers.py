@@ -1,7 +1,7 @@
 """Trains every architecture, adapts it to a simulated jury, and prints one table of them all.
 
-`python -m benchmarks.papers [NAME...]`, after `make model`. It takes about three CPU-hours, and resumes.
-With names, it only trains those.
+`python -m benchmarks.papers [NAME...]`, after `make model`. It resumes, and takes about three CPU-hours
+on a processor with bfloat16. With names, it only trains those.
 """
 
 import json

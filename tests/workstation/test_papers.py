@@ -84,6 +84,15 @@ def test_a_trained_network_and_its_file_on_a_node_agree(name, tmp_path):
     )
 
 
+@pytest.mark.parametrize(("present", "dtype"), [(True, "bfloat16"), (False, "float32")])
+def test_half_precision_is_used_only_where_the_processor_has_it(present, dtype, monkeypatch):
+    from dinwatch_convert.training import learner
+
+    monkeypatch.setattr(learner, "get_host_cpu_features", lambda: {"avx2": True, "avx512bf16": present})
+    trunk = learner.Learner("lstm", "annoyance", learner.Effort(bfloat16=True)).network.layers[0]
+    assert trunk.compute_dtype == dtype
+
+
 def test_fine_tuning_changes_only_the_decoder():
     from dinwatch_convert.training.learner import Effort, Learner
 

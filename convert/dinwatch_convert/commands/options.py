@@ -16,7 +16,7 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bfloat16",
         action="store_true",
-        help="train the papers' deep networks in half precision: twice as fast where the processor has it",
+        help="train the papers' deep networks in half precision, twice as fast, if the processor has it",
     )
     parser.add_argument(
         "--ratings-credit", metavar="TEXT", help="whose ratings they are; goes into the model file"

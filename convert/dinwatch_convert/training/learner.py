@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from llvmlite.binding import get_host_cpu_features
 
 from dinwatch.core.units import Floats
 from dinwatch_convert.training import network as net
@@ -40,7 +41,7 @@ class Learner:
     def __init__(self, name: str, field: str, effort: Effort, weights: list[Floats] | None = None) -> None:
         self.architecture, self.field, self._effort = paper_architecture(name), field, effort
         keras.utils.set_random_seed(effort.seed)
-        halved = effort.bfloat16 and self.architecture.transfers
+        halved = effort.bfloat16 and self.architecture.transfers and _has_bfloat16()
         keras.config.set_dtype_policy("mixed_bfloat16" if halved else "float32")
         self.network = self.architecture.build()
         keras.config.set_dtype_policy("float32")
@@ -131,6 +132,11 @@ class Learner:
     def _bounded(self, outputs: Any) -> Any:
         high = _HIGHEST_PA if self.field == "psychoacoustic_annoyance" else RANGES[self.field][1]
         return tf.clip_by_value(self._low + self._scale * outputs[:, 0], self._low, high)
+
+
+def _has_bfloat16() -> bool:
+    """Without such instructions it is emulated, which is several times slower than float32."""
+    return any(present for name, present in get_host_cpu_features().items() if "bf16" in name)
 
 
 def _applied(network: Any, inputs: Floats, rows: np.ndarray) -> Floats:
