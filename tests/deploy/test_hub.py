@@ -20,9 +20,10 @@ from dinwatch_deploy.fleet.console import Seen
 from dinwatch_deploy.fleet.fleet_file import load_fleet
 from dinwatch_deploy.fleet.status import status_row
 from dinwatch_deploy.hub import history, overview, schema, upkeep
+from tests.rig import sound
 from tests.rig.common import ROOT, dinwatch, lacking, wait_until
 from tests.rig.hub import Hub, store
-from tests.rig.node import fill
+from tests.rig.node import fill, replay
 from tests.rig.postgres import Postgres
 from tests.rig.readings import health, moment, reading, stretch
 
@@ -162,6 +163,11 @@ def test_what_a_killed_broker_had_accepted_is_fetched_again_from_the_node(
     wait_until(lambda: hub.query("SELECT count(*) FROM readings")[0][0] >= 5)
     hub.close()
     daemon.stop()
+    seen = mosquitto.subscribe()
+    loud = replay(sound.write(tmp_path / "loud.wav", sound.noise(90, 72)))
+    node(audio=loud, alerts={"laeq_db": {"above": 80}}, summaries={"interval_minutes": 1}).start().finish()
+    lost = {(kind, notice["seq"]) for kind in ("alert", "summary") for notice in seen.wait_for(1, kind)}
+    daemon = node(audio={"file": three_windows, "loop": True})
     deliver(300)
     time.sleep(0.5)
     mosquitto.stop()
@@ -170,6 +176,7 @@ def test_what_a_killed_broker_had_accepted_is_fetched_again_from_the_node(
     wait_until(
         lambda: (row := hub.query("SELECT count(*), max(seq) FROM readings")[0])[0] == row[1] > 305, 90
     )
+    assert lost <= set(map(tuple, hub.query("SELECT kind, seq FROM notices")))
 
 
 def test_a_real_node_behind_the_fleets_access_rules_reaches_the_hub(tmp_path, keep):

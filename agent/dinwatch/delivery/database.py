@@ -28,7 +28,7 @@ CREATE TABLE messages (
     start_s REAL NOT NULL,  -- Unix time
     boot TEXT,              -- with monotonic_s, only while start_s is not trusted
     monotonic_s REAL,
-    seq INTEGER,            -- of a reading of this store
+    seq INTEGER,            -- of a reading of this store, and of its summaries and alerts
     checksum INTEGER NOT NULL,
     payload BLOB NOT NULL
 );

@@ -28,7 +28,7 @@ class Message(NamedTuple):
     start_s: float
     boot: str | None = None  # with monotonic_s, only while start_s is not trusted
     monotonic_s: float | None = None
-    seq: int | None = None  # of a reading, in the outbox that numbered it
+    seq: int | None = None  # of a reading and its notices, in the outbox that numbered it
 
 
 class Letter(NamedTuple):

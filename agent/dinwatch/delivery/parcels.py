@@ -107,5 +107,5 @@ class Dispatch:
         ]
         if batch:
             payload = gzip.compress(b"".join(letter.payload + b"\n" for letter in batch), mtime=0)
-            parcels.insert(0, Parcel("reading/batch", payload, batch, is_probe))
+            parcels.append(Parcel("reading/batch", payload, batch, is_probe))
         return parcels

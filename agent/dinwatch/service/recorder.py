@@ -89,13 +89,15 @@ class Recorder:
 
         reading = Reading(schema=1, node=self._node.id, site=site, store_id="", seq=0, start=start, **fields)
         sample = decode_sample(msgspec.json.encode(reading))
-        others, has_alert = self._steps.advance(sample)
+        notices, has_alert = self._steps.advance(sample)
 
         def compose(store_id: str, seq: int) -> list[Message]:
             payload = msgspec.json.encode(msgspec.structs.replace(reading, store_id=store_id, seq=seq))
+            # Notices first: a broker that loses one then loses the reading too, which a hub asks for again.
             return [
+                *notices(store_id, seq),
                 Message("reading", payload, start.timestamp(), boot, monotonic_s, seq),
-                *others(store_id, seq),
+                *observations(self._config, sample),
             ]
 
         self._store.add(compose)

@@ -1,4 +1,4 @@
-"""From one reading to all the messages that are stored with it."""
+"""From one reading to the other messages that are stored with it."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,24 +19,28 @@ class Steps:
     """`earlier` holds the last day's stored readings, which put summaries and alerts back where they were."""
 
     def __init__(self, config: Config, earlier: Iterable[bytes]) -> None:
-        self._config, self._summariser, self._alerter = config, Summariser(config), Alerter(config.alerts)
+        self._summariser, self._alerter = Summariser(config), Alerter(config.alerts)
         for payload in earlier:
             if "clock_corrected" not in (sample := decode_sample(payload)).flags:
                 self._summariser.add(sample)
                 self._alerter.add(sample)
 
     def advance(self, sample: Sample) -> tuple[Compose, bool]:
-        """The messages, once the reading's identity is known, and whether an alert is among them."""
+        """Its alerts and summaries, once its identity is known, and whether an alert is among them."""
         summaries, alerts = self._summariser.add(sample), self._alerter.add(sample)
 
         def compose(store_id: str, seq: int) -> list[Message]:
             identity: dict[str, Any] = {"schema": 1, "node": sample.node, "store_id": store_id, "seq": seq}
-            own = [
-                Message(topic, msgspec.json.encode(kind(**identity, **fields)), fields["start"].timestamp())
+            return [
+                Message(
+                    topic,
+                    msgspec.json.encode(kind(**identity, **fields)),
+                    fields["start"].timestamp(),
+                    seq=seq,
+                )
                 for topic, kind, found in (("alert", Alert, alerts), ("summary", Summary, summaries))
                 for fields in found
             ]
-            return own + observations(self._config, sample)
 
         return compose, bool(alerts)
 
