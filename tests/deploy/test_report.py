@@ -1,9 +1,12 @@
 import json
 import random
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from dinwatch.core.errors import UserError
 from dinwatch_deploy.hub import schema
+from dinwatch_deploy.report.exclusions import read_exclusions
 from dinwatch_deploy.report.tables import highly_annoyed_percent
 from tests.rig.browser import screenshot
 from tests.rig.common import dinwatch, rows
@@ -113,6 +116,39 @@ def test_a_moved_node_starts_a_new_history_and_undated_readings_do_not_count(tmp
         ("old", False),
     ]
     assert rows("report", path, *LONDON, "--trust-clocks")[2]["lden_db"] == 61.4
+
+
+def excluded(folder, *times):
+    lines = [f"{start};{end};wind" for start, end in zip(times[::2], times[1::2], strict=True)]
+    (folder / "out.csv").write_text("\n".join(["start;end;reason", *lines]))
+    return read_exclusions(folder / "out.csv", ZoneInfo("Europe/Berlin"))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("01.02.2027 09:00", "1.2.2027 14:30", "03.02.2027", "13.02.2027"),
+        ("01/02/2027 9:00", "01/02/2027 14:30:00", "03/02/2027", "13/02/2027"),
+        ("2/1/2027 9:00 AM", "2/1/2027 2:30 PM", "2/3/2027", "2/13/2027"),
+        ("2027/2/1 9:00", "2027-02-01T13:30Z", "2027/2/3", "2027/02/13"),
+    ],
+)
+def test_times_as_spreadsheets_save_them_give_the_same_periods(times, tmp_path):
+    clean = excluded(tmp_path, "2027-02-01 09:00", "2027-02-01 14:30", "2027-02-03", "2027-02-13")
+    assert excluded(tmp_path, *times) == clean
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (("02/02/2027", "03/02/2027"), "end is '03/02/2027'.* day and month would be a guess"),
+        (("13/01/2027", "01/14/2027"), "end is '01/14/2027'.* unlike the others"),
+        (("31.02.2027", "01.03.2027"), "start is '31.02.2027'.* no time"),
+    ],
+)
+def test_times_that_could_mean_two_things_or_nothing_are_refused(times, message, tmp_path):
+    with pytest.raises(UserError, match=message):
+        excluded(tmp_path, *times)
 
 
 def test_mistakes_are_named(tmp_path, readings):
