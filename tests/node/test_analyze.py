@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from dinwatch.cli import COMMANDS
 from dinwatch.core.audio_file import AudioFile
+from dinwatch.core.clip_file import ClipNote, write_clip
 from dinwatch.core.windows import Windower, file_windows
 from tests.rig.common import dinwatch, rows
-from tests.rig.sound import RATE, noise, tone, write
+from tests.rig.sound import PA_PER_UNIT, RATE, noise, tone, write
 
 CALIBRATED = ("--full-scale-db", 120)
 
@@ -140,6 +141,17 @@ def test_windows_are_gapless_however_the_blocks_fall(cuts):
 
 def test_there_is_no_default_calibration(three_windows):
     assert "--full-scale-db" in dinwatch("analyze", three_windows, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "expected_db"),
+    [((), 67.4), (("--channels", 2), 70), (("--channels", 1), 60), (("--full-scale-db", 100), 40)],
+)
+def test_a_recorded_clip_brings_its_calibration(tmp_path, options, expected_db):
+    samples = np.stack([tone(1000, 60, 8)] * 2) / PA_PER_UNIT
+    write_clip(path := tmp_path / "clip.wav", samples, ClipNote(full_scale_db=[120, 130], source="street"))
+    (row,) = rows("analyze", path, *options)
+    assert row["laeq_db"] == pytest.approx(expected_db, abs=0.05)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -34,11 +34,10 @@ def _one_or_two(parse: Callable[[str], Number]) -> Callable[[str], list[Number]]
     return lambda text: [parse(part) for part in text.split(",", 1)]
 
 
-def add_full_scale(parser: argparse.ArgumentParser, *, required: bool) -> None:
+def add_full_scale(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--full-scale-db",
         type=_one_or_two(number(*FULL_SCALE_LIMITS_DB)),
-        required=required,
         metavar="DB",
         help="dB SPL of a full-scale sine; or one per channel, as 120,119.5",
     )

@@ -23,7 +23,7 @@ class ClipNote(msgspec.Struct, kw_only=True):
 
 
 def _note_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.json")
+    return Path(f"{path}.json")
 
 
 def write_clip(path: Path, samples: Floats, note: ClipNote) -> None:
@@ -41,3 +41,10 @@ def read_note(path: Path) -> ClipNote | None:
         return None
     except (OSError, msgspec.DecodeError) as error:
         raise UserError(f"{_note_path(path)} is not a clip's note ({error}); mend or remove it") from error
+
+
+def calibration_of(path: Path, otherwise_db: list[float] | None = None) -> list[float]:
+    """Full scale by the file's note, if it has one."""
+    if not (full_scale_db := note.full_scale_db if (note := read_note(path)) else otherwise_db):
+        raise UserError(f"{path} has no calibration beside it; give --full-scale-db")
+    return full_scale_db

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="WAV, FLAC, Ogg or MP3, at any rate"
     )
-    arguments.add_full_scale(parser, required=True)
+    arguments.add_full_scale(parser)
     arguments.add_channels(parser)
     arguments.add_sound_field(parser)
     parser.add_argument(
@@ -105,12 +105,20 @@ def _file_rows(
     from dinwatch.core.windows import file_windows
 
     corrections = [ResponseCorrection(*read_response(file)) for file in options.response_file]
-    pipeline = Pipeline(
-        make_scorer(), options.full_scale_db, options.noise_floor_db, corrections, options.third_octaves
-    )
     name = str(path).encode(errors="replace").decode()
     try:
+        full_scale_db = options.full_scale_db or _noted_full_scale_db(path, options.channels)
+        pipeline = Pipeline(
+            make_scorer(), full_scale_db, options.noise_floor_db, corrections, options.third_octaves
+        )
         for window in file_windows(path, options.channels, window_s):
             yield {"file": name, "start_s": window.offset_s, **to_row(pipeline.measure(window))}
     except UserError as error:
         yield error
+
+
+def _noted_full_scale_db(path: Path, channels: list[int] | None) -> list[float]:
+    from dinwatch.core.clip_file import calibration_of
+
+    noted_db = calibration_of(path)
+    return [noted_db[(channel - 1) % len(noted_db)] for channel in channels] if channels else noted_db

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from dinwatch.core.audio_file import AUDIO_SUFFIXES
-from dinwatch.core.clip_file import read_note
+from dinwatch.core.clip_file import calibration_of
 from dinwatch.core.errors import UserError
 from dinwatch.core.hearing.core_loudness import SoundField
 from dinwatch.core.indicators.sample import Sample
@@ -66,9 +66,7 @@ class SeatMeter:
         return windows
 
     def _measured(self, path: Path) -> list[Measurement]:
-        if not (full_scale_db := note.full_scale_db if (note := read_note(path)) else self.full_scale_db):
-            raise UserError(f"{path} has no calibration beside it; give --full-scale-db")
-        pipeline = Pipeline(_model(self.model, self.sound_field), full_scale_db)
+        pipeline = Pipeline(_model(self.model, self.sound_field), calibration_of(path, self.full_scale_db))
         return [pipeline.measure(window).measurement for window in file_windows(path)]
 
     def _mean(self, seat: Seat, by_node: dict[str, _Windows] | UserError) -> float:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="the report is written beside it"
     )
-    arguments.add_full_scale(parser, required=False)
+    arguments.add_full_scale(parser)
     arguments.add_sound_field(parser)
     parser.add_argument(
         "--base", type=Path, metavar="FOLDER", help="from `dinwatch train` (default: the shipped model)"

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FIELD",
         help="%(choices)s (default: %(default)s)",
     )
-    arguments.add_full_scale(parser, required=False)
+    arguments.add_full_scale(parser)
     parser.add_argument(
         "--model", type=Path, metavar="FILE", help="for recordings (default: the shipped model)"
     )

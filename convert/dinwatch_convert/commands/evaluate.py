@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ratings = parser.add_mutually_exclusive_group()
     ratings.add_argument("--jury", type=Path, metavar="CSV", help="as for `dinwatch adapt`")
     ratings.add_argument("--ratings", type=Path, metavar="CSV", help="as for `dinwatch train`")
-    arguments.add_full_scale(parser, required=False)
+    arguments.add_full_scale(parser)
     parser.add_argument(
         "--sites", metavar="SITE,...", help="sites of --ratings to report on their own as well"
     )

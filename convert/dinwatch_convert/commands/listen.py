@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FOLDER", help="where the answers are kept"
     )
-    arguments.add_full_scale(parser, required=False)
+    arguments.add_full_scale(parser)
     parser.add_argument("--protocol", choices=("absolute", "anchored"), default="absolute")
     parser.add_argument(
         "--anchor", metavar="CLIP", help="the clip of the folder that the others are compared with"

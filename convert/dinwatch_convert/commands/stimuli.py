@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, metavar="FOLDER")
     parser.add_argument("--count", type=arguments.whole_number(1, 5000), required=True, metavar="N")
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER")
-    arguments.add_full_scale(parser, required=False)
+    arguments.add_full_scale(parser)
     arguments.add_seed(parser)
     parser.add_argument("--format", choices=FORMATS, default="table")
     arguments.add_jobs(parser)

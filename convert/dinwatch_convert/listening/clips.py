@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dinwatch.core.clip_file import read_note
+from dinwatch.core.clip_file import calibration_of, read_note
 from dinwatch.core.errors import UserError
 from dinwatch.core.units import WINDOW_S, Floats, pa_per_unit
 from dinwatch.core.windows import Window, file_windows
@@ -42,10 +42,8 @@ def find_clips(folder: Path, full_scale_db: Sequence[float] | None) -> list[Cali
     """`full_scale_db` is for the files that have no note of their own."""
     clips = []
     for recording in find_recordings(folder):
-        note = read_note(recording.path)
-        if not (calibration := note.full_scale_db if note else full_scale_db):
-            raise UserError(f"{recording.path} has no calibration beside it; give --full-scale-db")
-        source = note.source if note else recording.group
+        calibration = calibration_of(recording.path, full_scale_db)
+        source = note.source if (note := read_note(recording.path)) else recording.group
         clips.append(Calibrated(recording.path, recording.name, source, recording.duration_s, calibration))
     return clips
 

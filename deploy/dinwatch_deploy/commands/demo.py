@@ -15,7 +15,7 @@ from dinwatch.core import arguments
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="up to 20")
-    arguments.add_full_scale(parser, required=False)
+    arguments.add_full_scale(parser)
     arguments.add_channels(parser)
     parser.add_argument("--once", action="store_true", help="stop when each sound has been played once")
     parser.add_argument(
