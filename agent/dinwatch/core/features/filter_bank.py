@@ -142,24 +142,24 @@ class _Stage:
         band_taps *= _rise((1 - delays_s / past_s) / 0.4) * _rise(4 * (1 + delays_s / future_s))
         channel_taps = np.fft.ifft(_channel_response(channels, hz) * fade, rate_hz)[:, delays]
         taps = np.concatenate([band_taps, channel_taps * _rise(2 * (1 - np.abs(delays_s) / future_s))])
-        self._taps = _without_denormals(np.concatenate([taps.real, taps.imag]).T)
+        self._taps = _without_denormals(np.concatenate([taps.real, taps.imag]))
         # What the standard's filters let through from above the pass band, by third octave
         beyond = 0.41 * rate_hz < THIRD_OCTAVE_HZ
         self.skirts = np.abs(_third_octave_response(bands, THIRD_OCTAVE_HZ)) ** 2 * beyond
 
     def __call__(self, signal: Floats) -> Floats:
         """Power as (band then channel, frame)."""
-        length, count = len(self._taps), len(signal) // self._hop
+        length, count = self._taps.shape[1], len(signal) // self._hop
         padded = np.zeros(len(signal) + length, np.float32)
         padded[self._past : self._past + len(signal)] = signal
         frames = np.ndarray((count, length), np.float32, padded, strides=(4 * self._hop, 4))
-        parts = np.empty((count, self._taps.shape[1]), np.float32)
+        parts = np.empty((len(self._taps), count), np.float32)
         for first in range(0, count, 2 * _CHUNK_FRAMES):
             chunk = slice(first, first + 2 * _CHUNK_FRAMES)
-            np.matmul(frames[chunk].copy(), self._taps, out=parts[chunk])
+            np.matmul(self._taps, frames[chunk].copy().T, out=parts[:, chunk])
         parts *= parts
-        half = parts.shape[1] // 2
-        return np.add(parts.T[:half], parts.T[half:], order="C")
+        half = len(parts) // 2
+        return parts[:half] + parts[half:]
 
 
 _STFT = _Stft()

@@ -68,7 +68,8 @@ _SMOOTH_LOUDNESS = _loudness_smoother(75)
 
 def _core(powers: BandPowers, field: SoundField) -> Floats:
     low = merge_low_bands(_SMOOTH_LOW(powers.low_third_octaves))
-    middle, upper = np.split(powers.third_octaves, [_SMOOTHED_BANDS - LOW_BAND_COUNT])
+    smoothed = _SMOOTHED_BANDS - LOW_BAND_COUNT
+    middle, upper = powers.third_octaves[:smoothed], powers.third_octaves[smoothed:]
     parts = [np.repeat(low, FRAME_RATE_HZ // LOW_FRAME_RATE_HZ, axis=1), _SMOOTH_MIDDLE(middle), upper]
     return core_loudness(np.concatenate(parts), field)
 
