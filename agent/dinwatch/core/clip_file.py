@@ -1,5 +1,6 @@
 """A clip on disk: a WAV file, and beside it a JSON file with its calibration and origin."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -43,7 +44,7 @@ def read_note(path: Path) -> ClipNote | None:
         raise UserError(f"{_note_path(path)} is not a clip's note ({error}); mend or remove it") from error
 
 
-def calibration_of(path: Path, otherwise_db: list[float] | None = None) -> list[float]:
+def calibration_of(path: Path, otherwise_db: Sequence[float] | None = None) -> Sequence[float]:
     """Full scale by the file's note, if it has one."""
     if not (full_scale_db := note.full_scale_db if (note := read_note(path)) else otherwise_db):
         raise UserError(f"{path} has no calibration beside it; give --full-scale-db")

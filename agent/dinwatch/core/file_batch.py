@@ -2,7 +2,7 @@
 
 import argparse
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -117,7 +117,7 @@ def _file_rows(
         yield error
 
 
-def _noted_full_scale_db(path: Path, channels: list[int] | None) -> list[float]:
+def _noted_full_scale_db(path: Path, channels: list[int] | None) -> Sequence[float]:
     from dinwatch.core.clip_file import calibration_of
 
     noted_db = calibration_of(path)
