@@ -93,6 +93,15 @@ def test_half_precision_is_used_only_where_the_processor_has_it(present, dtype, 
     assert trunk.compute_dtype == dtype
 
 
+def test_the_lstm_is_not_biased_by_its_input_dropout():
+    from dinwatch_convert.training.learner import Effort, Learner
+
+    learner, ratings = Learner("lstm", "annoyance", Effort(epochs=3)), (LEVELS_DB - 45) / 5
+    inputs = np.array([FEATURE_SETS["cabin-1"].of_window(sound(db))["waveform"] for db in LEVELS_DB])
+    learner.fit(inputs, ratings, everything := np.arange(len(ratings)), np.empty(0, int))
+    assert learner.predict(inputs, everything).mean() == pytest.approx(ratings.mean(), abs=0.02)
+
+
 def test_fine_tuning_changes_only_the_decoder():
     from dinwatch_convert.training.learner import Effort, Learner
 

@@ -127,7 +127,17 @@ class Learner:
             validate=validate,
             checkpoints=checkpoints,
         )
+        if self.architecture.drops_input and not decoder_only:
+            self._rescale_output(inputs, goals, training)
         return np.asarray(self._scale * np.sqrt(losses))
+
+    def _rescale_output(self, inputs: Floats, goals: Floats, rows: np.ndarray) -> None:
+        """By least squares without dropout; otherwise every sound is judged as if it were quieter."""
+        outputs = np.column_stack([_applied(self.network, inputs, rows), np.ones(len(rows))])
+        slope, offset = np.linalg.lstsq(outputs, goals[rows], rcond=None)[0]
+        kernel, bias = self.network.weights[-2:]
+        kernel.assign(slope * kernel.numpy())
+        bias.assign(slope * bias.numpy() + offset)
 
     def _bounded(self, outputs: Any) -> Any:
         high = _HIGHEST_PA if self.field == "psychoacoustic_annoyance" else RANGES[self.field][1]

@@ -28,6 +28,7 @@ class Architecture:
     solve: Callable[[Any, Floats, Floats], None] | None = None
     recipe: Recipe | None = None
     transfers: bool = False  # whether pre-trained weights are a starting point for ratings
+    drops_input: bool = False  # whether dropout makes its input louder in training than in use
     precision: Precision = "float"
     trunk_runs: int = 1  # for a window: 2 if it hears one channel at a time
 

@@ -86,6 +86,7 @@ LSTM = Architecture(
     _set_scale,
     Recipe(_stepped(3e-3, 125 / 400, global_clipnorm=1), epochs=400, batch=68),
     transfers=True,
+    drops_input=True,
     precision="int8 weights",
     trunk_runs=2,
 )
