@@ -44,8 +44,10 @@ def read_note(path: Path) -> ClipNote | None:
         raise UserError(f"{_note_path(path)} is not a clip's note ({error}); mend or remove it") from error
 
 
-def calibration_of(path: Path, otherwise_db: Sequence[float] | None = None) -> Sequence[float]:
+def calibration_of(
+    path: Path, note: ClipNote | None, otherwise_db: Sequence[float] | None = None
+) -> Sequence[float]:
     """Full scale by the file's note, if it has one."""
-    if not (full_scale_db := note.full_scale_db if (note := read_note(path)) else otherwise_db):
+    if not (full_scale_db := note.full_scale_db if note else otherwise_db):
         raise UserError(f"{path} has no calibration beside it; give --full-scale-db")
     return full_scale_db

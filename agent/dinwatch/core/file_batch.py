@@ -118,7 +118,7 @@ def _file_rows(
 
 
 def _noted_full_scale_db(path: Path, channels: list[int] | None) -> Sequence[float]:
-    from dinwatch.core.clip_file import calibration_of
+    from dinwatch.core.clip_file import calibration_of, read_note
 
-    noted_db = calibration_of(path)
+    noted_db = calibration_of(path, read_note(path))
     return [noted_db[(channel - 1) % len(noted_db)] for channel in channels] if channels else noted_db

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from dinwatch.core.audio_file import AUDIO_SUFFIXES
-from dinwatch.core.clip_file import calibration_of
+from dinwatch.core.clip_file import calibration_of, read_note
 from dinwatch.core.errors import UserError
 from dinwatch.core.hearing.core_loudness import SoundField
 from dinwatch.core.indicators.sample import Sample
@@ -66,7 +66,8 @@ class SeatMeter:
         return windows
 
     def _measured(self, path: Path) -> list[Measurement]:
-        pipeline = Pipeline(_model(self.model, self.sound_field), calibration_of(path, self.full_scale_db))
+        full_scale_db = calibration_of(path, read_note(path), self.full_scale_db)
+        pipeline = Pipeline(_model(self.model, self.sound_field), full_scale_db)
         return [pipeline.measure(window).measurement for window in file_windows(path)]
 
     def _mean(self, seat: Seat, by_node: dict[str, _Windows] | UserError) -> float:

@@ -42,8 +42,9 @@ def find_clips(folder: Path, full_scale_db: Sequence[float] | None) -> list[Cali
     """`full_scale_db` is for the files that have no note of their own."""
     clips = []
     for recording in find_recordings(folder):
-        calibration = calibration_of(recording.path, full_scale_db)
-        source = note.source if (note := read_note(recording.path)) else recording.group
+        note = read_note(recording.path)
+        calibration = calibration_of(recording.path, note, full_scale_db)
+        source = note.source if note else recording.group
         clips.append(Calibrated(recording.path, recording.name, source, recording.duration_s, calibration))
     return clips
 
